@@ -17,7 +17,7 @@ from dtframework.builder import Builder
 from dtframework.comparison import Comparison, compare
 from dtframework.criteria import ImpurityCriterion, SplitCriterion
 from dtframework.data import Dataset, Feature, Kind, Schema, read
-from dtframework.errors import DataError, DTFrameworkError, ModelFileError, StrategyError
+from dtframework.errors import DataError, DataWarning, DTFrameworkError, ModelFileError, StrategyError
 from dtframework.files import load
 from dtframework.missing import MissingValuePolicy
 from dtframework.nodes.assembly import Decision, Leaf
@@ -37,6 +37,7 @@ __all__ = [
     "Comparison",
     "DTFrameworkError",
     "DataError",
+    "DataWarning",
     "Dataset",
     "Decision",
     "Feature",

@@ -9,6 +9,10 @@ class DataError(DTFrameworkError):
     """A table, file, column or row cannot be used as given."""
 
 
+class DataWarning(UserWarning):
+    """Data can be used, but is probably not what was meant."""
+
+
 class StrategyError(DTFrameworkError):
     """A strategy is unknown, is set up wrongly, or misbehaved."""
 

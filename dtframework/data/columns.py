@@ -8,7 +8,8 @@ import attrs
 import numpy as np
 
 from dtframework.arrays import Array, Bools, Floats, Ints
-from dtframework.data.scalars import as_time, plain, sort_order
+from dtframework.data.meaning import plain
+from dtframework.data.scalars import as_time, sort_order
 from dtframework.data.schema import Kind
 from dtframework.errors import DataError
 
@@ -254,7 +255,7 @@ def from_codes(name: str, codes: Ints, levels: Sequence[Any]) -> Column:
 
 def sorted_levels(column: Column) -> tuple[list[Any], Ints]:
     """The levels of a coded column in sorted order, and the new position of each old level."""
-    levels = list(column.levels)
+    levels = [str(level) if type(level).__name__ == "Period" else level for level in column.levels]
     order = sort_order(levels)
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order))

@@ -1,9 +1,7 @@
 """New rows as numbers, under the schema of a tree."""
 
-import datetime
-import math
-import numbers
 import re
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -14,14 +12,12 @@ from dtframework.data.columns import Column, fits_float32, microseconds, object_
 from dtframework.data.dataset import Dataset
 from dtframework.data.frames import is_pandas
 from dtframework.data.inputs import as_table
-from dtframework.data.scalars import as_category, as_time, is_scalar, meaning, plain
-from dtframework.data.schema import UNSEEN, Feature, Kind, Schema
+from dtframework.data.meaning import UNSEEN, Coder
+from dtframework.data.schema import Feature, Kind, Schema
 from dtframework.data.table import Table, default_names
-from dtframework.errors import DataError
+from dtframework.errors import DataError, DataWarning
 
-DAY = 86_400e6
-"""Microseconds in a day."""
-
+_FEWEST_UNSEEN = 5
 _PLAIN_NUMBERS = frozenset({float, int, np.float64, np.float32, np.int64})
 
 
@@ -127,55 +123,43 @@ def encode_column(column: Column, feature: Feature) -> Floats:
         column = column.coded()  # Drops the levels that no row has, which must not raise.
     known = feature.codes
     codes = [known[level] if level in known else encode_value(feature, level) for level in column.levels]
-    return column.spread(codes, np.nan, np.float32 if feature.categories else np.float64)
+    encoded = column.spread(codes, np.nan, np.float32 if feature.categories else np.float64)
+    if feature.categories and not all(code >= 0 for code in codes):
+        warn_if_mostly_unseen(column, feature)
+    return encoded
+
+
+def warn_if_mostly_unseen(column: Column, feature: Feature) -> None:
+    """A few new categories are normal. If most values of a coded column are new, it is probably the wrong one."""
+    counts = np.bincount(column.values + 1, minlength=len(column.levels) + 1)[1:]
+    # An ordered feature would code a new category as missing.
+    coder = Coder(feature.name, Kind.CATEGORY, feature.categories) if feature.kind is Kind.ORDERED else feature.coder
+    unseen = counts * np.array([coder.code(level) == UNSEEN for level in column.levels], bool)
+    if unseen.sum() >= _FEWEST_UNSEEN and unseen.sum() > counts.sum() / 2:
+        warnings.warn(
+            f"Most values of column {feature.name!r} were not seen in training: it has "
+            f"{column.levels[unseen.argmax()]!r}, where training had values such as {feature.categories[0]!r}.",
+            DataWarning,
+            stacklevel=2,
+        )
 
 
 def encode_value(feature: Feature, value: Any) -> float:
     """One value as the code of a feature: NaN if it is missing, `UNSEEN` for a new category."""
-    if feature.kind is Kind.NUMBER and type(value) in (float, int):
-        return float(value)
-    if type(value) is str and value in feature.codes:
-        return float(feature.codes[value])
-    value = plain(value)
-    if value is None:
-        return math.nan
-    if feature.kind is Kind.NUMBER or feature.is_time:
-        code = _time_code(feature, value) if feature.is_time else meaning(value)
-        if isinstance(code, numbers.Real) and not isinstance(code, np.timedelta64):
-            return float(code)
-        raise DataError(f"Column {feature.name!r} held {feature.kind}s in training, but here has {value!r}.")
-    if not is_scalar(value) and not isinstance(value, tuple):
-        raise DataError(f"Column {feature.name!r} needs one value per row, but has {value!r}.")
-    found = find_category(feature, value)
-    if found is None:
-        return math.nan if feature.kind is Kind.ORDERED else UNSEEN
-    return float(found)
+    try:
+        if feature.kind is Kind.NUMBER and type(value) in (float, int):
+            return float(value)
+        return feature.coder.code(value)
+    except OverflowError as error:
+        raise DataError(f"Column {feature.name!r} has an integer too large for a 64-bit float.") from error
+    except ValueError as error:
+        raise DataError(str(error)) from None
 
 
 def find_category(feature: Feature, value: Any) -> int | None:
-    """The position of a plain value among the categories. Text also finds the value it spells."""
-    code = feature.codes.get(value)
-    if type(value) is str and feature.all_text:
-        return code
-    if code is None:
-        value = as_category(value)
-        code = feature.codes.get(value)
-    if code is None:
-        code = feature.codes_across_types.get((not isinstance(value, str), meaning(value)))
-    return code
-
-
-def _time_code(feature: Feature, value: Any) -> float | None:
-    if isinstance(value, str):
-        try:
-            value = datetime.datetime.fromisoformat(value)
-        except ValueError:
-            return None
-    time = as_time(value)
-    if time is None or isinstance(time, np.timedelta64) != (feature.kind is Kind.DURATION):
-        return None
-    code = float(microseconds(np.array([time]))[0])
-    return code // DAY * DAY if feature.kind is Kind.DATE else code
+    """The position of the category that a value means, if there is one."""
+    code = encode_value(feature, value)
+    return int(code) if code >= 0 else None
 
 
 def encode_row(row: Any, schema: Schema, used: Iterable[int] | None = None) -> Floats:
@@ -189,9 +173,7 @@ def encode_row(row: Any, schema: Schema, used: Iterable[int] | None = None) -> F
     if isinstance(row, dict):
         try:
             for i in used:
-                value, feature = row[features[i].name], features[i]
-                is_code = type(value) is float and feature.kind is Kind.NUMBER
-                codes[i] = value if is_code else encode_value(feature, value)
+                codes[i] = encode_value(features[i], row[features[i].name])
         except KeyError:
             return encode([row], schema, used).astype(np.float64)
         return np.array([codes])

@@ -8,9 +8,9 @@ import numpy as np
 
 from dtframework.arrays import Floats
 from dtframework.data.columns import Column, fits_float64, from_categories, sorted_levels
-from dtframework.data.encoding import DAY, float_matrix, stack
+from dtframework.data.encoding import float_matrix, stack
 from dtframework.data.files.cells import is_blank_number
-from dtframework.data.scalars import as_category
+from dtframework.data.meaning import DAY, as_category
 from dtframework.data.schema import Feature, Kind
 from dtframework.data.table import Table, check_distinct
 from dtframework.errors import DataError

@@ -1,4 +1,4 @@
-"""What a tree knows about its columns, and how a value becomes a number."""
+"""What a tree knows about its columns."""
 
 import datetime
 import enum
@@ -8,12 +8,9 @@ from typing import Any, Literal
 
 import attrs
 
-from dtframework.data.scalars import meaning
+from dtframework.data.meaning import Coder
 
 Task = Literal["classification", "regression"]
-
-UNSEEN = -1.0
-"""The code of a category that training never saw. An unseen ordered category is coded as missing."""
 
 _EPOCH = datetime.datetime(1970, 1, 1)
 
@@ -65,20 +62,14 @@ class Feature:
         return self.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.DURATION)
 
     @functools.cached_property
+    def coder(self) -> Coder:
+        """What each value means under this feature."""
+        return Coder(self.name, self.kind, self.categories)
+
+    @property
     def codes(self) -> dict[Any, int]:
         """The position of each category."""
-        return {category: code for code, category in enumerate(self.categories)}
-
-    @functools.cached_property
-    def all_text(self) -> bool:
-        """Whether every category is text."""
-        return set(map(type, self.categories)) == {str}
-
-    @functools.cached_property
-    def codes_across_types(self) -> dict[tuple[bool, Any], int]:
-        """Positions by whether a category is text and what it means, so that 3 can find `"3"`."""
-        pairs = reversed(list(enumerate(self.categories)))
-        return {(isinstance(category, str), meaning(category)): code for code, category in pairs}
+        return self.coder.positions
 
     def decode(self, code: float) -> Any:
         """The value that a code stands for. For a cut, the greatest value at or below it."""

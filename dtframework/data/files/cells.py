@@ -3,7 +3,7 @@
 import unicodedata
 from typing import Any
 
-from dtframework.data.scalars import meaning
+from dtframework.data.meaning import meaning
 
 _INVISIBLE = "\0\ufeff\u200b"
 
@@ -33,4 +33,5 @@ def gist(text: str) -> str:
 
 def loose_key(category: Any) -> Any:
     """What a cell and a model's category must share to match, when they are not spelled the same."""
-    return meaning(gist(category) if isinstance(category, str) else category)
+    found = meaning(category)
+    return gist(str(category)) if found is None else found
