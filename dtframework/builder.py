@@ -14,6 +14,7 @@ from dtframework import default, editing, presets, ranking, registry
 from dtframework.arrays import cores
 from dtframework.criteria.base import SplitCriterion
 from dtframework.data import Dataset, Schema, Task, make_dataset
+from dtframework.data.sampling import Sampling
 from dtframework.engine.forcing import CannotForce
 from dtframework.engine.grow import Start, grow
 from dtframework.engine.plan import Plan
@@ -158,6 +159,9 @@ class Builder:
         target: Any = None,
         *,
         sample_weight: Any = None,
+        frequency: Any = None,
+        groups: Any = None,
+        time: Any = None,
         task: Task | None = None,
         categorical: Iterable[str] | str = (),
         ignore: Iterable[str] | str = (),
@@ -170,7 +174,11 @@ class Builder:
         Args:
             data: A pandas, polars or Arrow table, NumPy array, dict of columns, list of rows, `Dataset` or path.
             target: A column name, several, or the values. By default, the last column.
-            sample_weight: How many rows each row stands for: values, or a column name.
+            sample_weight: How much each row matters, on any scale. Like the next three, it is the values, or the
+                name of a column, which is then no feature.
+            frequency: How many independent observations each row stands for, as in a table of counts.
+            groups: Rows with the same value, such as a patient's visits, stay together in every validation.
+            time: When each row was observed. Validation then scores trees only on later rows than they saw.
             task: `"classification"` or `"regression"`, where the target and criterion leave it open.
             categorical: Columns to treat as categories whatever they hold, or `"all"`.
             ignore: Columns that are not features.
@@ -182,6 +190,9 @@ class Builder:
             data,
             target,
             sample_weight=sample_weight,
+            frequency=frequency,
+            groups=groups,
+            time=time,
             task=task,
             categorical=categorical,
             ignore=ignore,
@@ -202,6 +213,9 @@ class Builder:
         at: Any = 0,
         split: Split | str | None = None,
         sample_weight: Any = None,
+        frequency: Any = None,
+        groups: Any = None,
+        time: Any = None,
         side: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> Tree:
@@ -216,6 +230,9 @@ class Builder:
             at: The node: a `Node`, an id or a branch path, as for `Tree.node`.
             split: A `Split` to force there; or a feature's name, to force its best split.
             sample_weight: As for `build`.
+            frequency: As for `build`.
+            groups: As for `build`.
+            time: As for `build`.
             side: As for `build`.
             **options: The other keywords that were given to `build`. They are not needed, as the tree knows its
                 columns, and may not contradict it.
@@ -227,14 +244,15 @@ class Builder:
             >>> guided.root.feature, guided.root.forced
             ('windy', True)
         """
+        sampling = Sampling(sample_weight, frequency, groups, time)._asdict()
         if options:
             labels = tree.schema.targets[0] if target is None and len(tree.schema.targets) == 1 else target
-            again = self.dataset(data, labels, sample_weight=sample_weight, side=side, **options)
+            again = self.dataset(data, labels, side=side, **sampling, **options)
             if _columns(again.schema) != _columns(tree.schema):
                 raise DataError(f"With {', '.join(options)} the columns are not the tree's own. Build a new tree.")
         node = tree.node(at)
         store = tree.collapse(node).store  # The node keeps its id: all that goes comes after it.
-        dataset = self._rows_for(store, data, target, sample_weight, side)
+        dataset = self._rows_for(store, data, target, side, sampling)
         objective = self.objective(dataset)
         store = attrs.evolve(store, class_weight=objective.class_weight, costs=objective.costs)
         store = refitted(store, objective, dataset)
@@ -276,14 +294,15 @@ class Builder:
         if node is None:
             rows = dataset = self.dataset(data, target, **options)
         else:
-            dataset = self._rows_for(node.store, data, target, options.get("sample_weight"), options.get("side"))
+            sampling = {name: options.get(name) for name in Sampling._fields}
+            dataset = self._rows_for(node.store, data, target, options.get("side"), sampling)
             rows = editing.rows_at(node.store, dataset, node.id)
         return ranking.rank_splits(self.plan(rows, self.objective(dataset)))
 
-    def _rows_for(self, store: NodeStore, data: Any, target: Any, sample_weight: Any, side: Any) -> Dataset:
+    def _rows_for(self, store: NodeStore, data: Any, target: Any, side: Any, sampling: dict[str, Any]) -> Dataset:
         """Data encoded under a tree's schema, and checked as `dataset` checks it."""
         side = side or self.criterion.side_columns
-        return self.dataset(editing.known_rows(store, data, target, sample_weight=sample_weight, side=side))
+        return self.dataset(editing.known_rows(store, data, target, side=side, **sampling))
 
     def _run(self, training: Training) -> Tree:
         if self.pruner is None:

@@ -13,8 +13,8 @@ import numpy as np
 from dtframework.arrays import Array, Floats
 from dtframework.builder import Builder
 from dtframework.data import Dataset, Schema, make_dataset
+from dtframework.data import folds as dealing
 from dtframework.errors import DataError, DTFrameworkError, StrategyError
-from dtframework.nodes import folds as dealing
 from dtframework.nodes.predict import stops
 from dtframework.nodes.summary import decide
 from dtframework.views.scores import class_scores, number_scores
@@ -139,7 +139,7 @@ def compare(
                     "builder": label,
                     "repeat": repeat,
                     "fold": fold,
-                    "rows": float(held.weights.sum()),
+                    "rows": float(held.frequency.sum()),
                 }
                 result.append(
                     row | _scores([tried], dataset.schema) | {"leaves": tried.leaves, "seconds": tried.seconds}
@@ -224,8 +224,8 @@ def _parts(
     """How many folds there are in all; and for each its repeat, its name, the other rows and its own."""
     if np.ndim(folds) == 0:
         _check_count("folds", folds, 2)
-        if folds > data.weights.sum() + 1e-6:
-            raise DataError(f"{data.weights.sum():g} rows cannot fill {folds} folds. Ask for fewer.")
+        if folds > data.frequency.sum() + 1e-6:
+            raise DataError(f"{data.frequency.sum():g} rows cannot fill {folds} folds. Ask for fewer.")
         seeds = np.random.default_rng(seed).integers(2**31, size=repeats).tolist()
         dealt = (enumerate(dealing.folds(data, folds, one)) for one in seeds)
         return folds * repeats, ((at, fold, *part) for at, some in enumerate(dealt) for fold, part in some)

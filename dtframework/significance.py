@@ -39,6 +39,29 @@ def class_weights(criterion: Summed, sums: Floats) -> Floats:
     return (criterion.value(flat) * criterion.weight(flat)[:, None]).reshape(*sums.shape[:-1], -1)
 
 
+def evidence(weight: Floats, squares: Floats) -> Floats:
+    """Kish's effective number of rows, from the sums of the rows' weights and of their squares."""
+    return weight * _ratio(weight, squares)
+
+
+def class_evidence(weights: Floats, squares: Floats) -> Floats:
+    """As `evidence`, from `(nodes, classes)` sums.
+
+    Kish's size is too high if the heavy rows are those of a rare class, as they make nearly all the variance.
+    So the weights are also averaged with each class counted by its part of the variance, and the lower size is taken.
+    """
+    total = weights.sum(axis=1)
+    shares = _ratio(weights, total[:, None])
+    variance = np.maximum(1 - 2 * shares + (shares * shares).sum(axis=1, keepdims=True), 0)
+    kish = evidence(total, squares.sum(axis=1))
+    by_variance = total * _ratio((weights * variance).sum(axis=1), (squares * variance).sum(axis=1))
+    return np.where(by_variance > 0, np.minimum(kish, by_variance), kish)
+
+
+def _ratio(top: Floats, bottom: Floats) -> Floats:
+    return top / np.where(bottom > 0, bottom, 1)
+
+
 def pearson(counts: Floats) -> Floats:
     """Pearson's statistic of `(n, branches, classes)` tables. An absent class adds nothing."""
     branches, classes = np.einsum("nbk->nb", counts), np.einsum("nbk->nk", counts)

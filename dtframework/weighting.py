@@ -19,7 +19,9 @@ def class_weights(given: Mapping[Any, float] | str | None, data: Dataset) -> Flo
     classes = _classes("class_weight", data.schema)
     rows = np.bincount(data.target, data.weights, len(classes))
     if isinstance(given, str) and given == "balanced":
-        rows = rows.astype(np.float32).astype(float) if (data.weights % 1).any() else rows  # Hides the order of adding.
+        if (data.weights % 1).any():  # Add exactly, so that the order of the rows cannot matter.
+            ends = np.bincount(data.target, minlength=len(classes)).cumsum()
+            rows = np.array([math.fsum(some) for some in np.split(data.weights[data.target.argsort()], ends[:-1])])
         return rows.sum() / np.count_nonzero(rows) / np.where(rows > 0, rows, rows.sum())  # type: ignore[no-any-return]
     if not isinstance(given, Mapping):
         raise DataError(f"class_weight must be a dict from class to weight, or 'balanced', not {given!r}.")

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import dtframework as dt
+from tests.observations import regrouped
 
 presets = pytest.mark.parametrize("preset", ["default", "id3", "c45", "cart", "chaid"])
 LABELS = ["A"] * 10 + ["B"] * 10
@@ -88,12 +89,13 @@ def test_the_first_of_equal_columns_wins(preset):
 
 
 @presets
-def test_weights_are_copies_and_zero_is_no_row(preset):
+def test_only_the_observations_matter_and_zero_is_no_row(preset):
     frame = pd.DataFrame(dt.datasets.penguins())
     weights = np.random.default_rng(0).integers(4, size=len(frame))
     builder = dt.Builder.preset(preset)
-    assert builder.build(frame, sample_weight=weights) == builder.build(frame.loc[frame.index.repeat(weights)])
-    assert builder.build({"x": [0, 1]}, ["A", "B"], sample_weight=[50, 50]).n_leaves == 2
+    rows, frequency = regrouped(weights)
+    assert builder.build(frame, frequency=weights) == builder.build(frame.iloc[rows], frequency=frequency)
+    assert builder.build({"x": [0, 1]}, ["A", "B"], frequency=[50, 50]).n_leaves == 2
 
 
 @presets

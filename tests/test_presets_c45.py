@@ -66,4 +66,4 @@ def test_weights_are_copies_and_row_order_does_not_matter():
     weights = random.integers(1, 4, len(frame))
     copies = frame.iloc[random.permutation(np.arange(len(frame)).repeat(weights))]
     builder = dt.Builder.c45()
-    assert builder.build(frame, "island", sample_weight=weights) == builder.build(copies, "island")
+    assert builder.build(frame, "island", frequency=weights) == builder.build(copies, "island")

@@ -66,4 +66,4 @@ def test_weights_are_copies_and_row_order_does_not_matter(target):
     weights = random.integers(1, 4, len(frame))
     copies = frame.iloc[random.permutation(np.arange(len(frame)).repeat(weights))]
     builder = dt.Builder.chaid()
-    assert builder.build(frame, target, sample_weight=weights) == builder.build(copies, target)
+    assert builder.build(frame, target, frequency=weights) == builder.build(copies, target)

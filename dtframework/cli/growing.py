@@ -76,7 +76,7 @@ def evaluate(
         for name in criteria
     }
     dataset = columns.dataset(reading.read(data), *builders.values())
-    folds = max(2, min(folds, int(dataset.weights.sum())))
+    folds = max(2, min(folds, int(dataset.frequency.sum())))
     with progress_bar("Cross-validating") as progress:
         result = compare(
             builders, dataset, folds=folds, repeats=repeats, random_state=recipe.seed or 0, progress=progress

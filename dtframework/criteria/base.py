@@ -25,6 +25,7 @@ class Finalists:
         n_branches: How many branches the split has.
         log_tried: The natural logarithm of the number of splits that it was the best of.
         rows: `(nodes,)` how many rows each node holds.
+        weight: `(nodes,)` their weight, as in `Frontier`: the evidence that a charge or a test may claim.
         sums: `(nodes, statistics)` each node's sums.
         groups: The splits' sums, in groups with the same number of branches; read them through `map`.
         above: The merit that `compare` gave each feature at the node's parent; 0 where there was no such search.
@@ -36,6 +37,7 @@ class Finalists:
     n_branches: Ints
     log_tried: Floats
     rows: Floats
+    weight: Floats
     sums: Floats
     groups: tuple[tuple[Ints, Floats, Floats], ...]
     above: Floats
@@ -61,7 +63,7 @@ class Finalists:
                 groups.append(
                     (place[where[kept] // width] * width + where[kept] % width, children[kept], left_out[kept])
                 )
-        by_node = ("score", "n_values", "n_branches", "log_tried", "rows", "sums", "above")
+        by_node = ("score", "n_values", "n_branches", "log_tried", "rows", "weight", "sums", "above")
         return attrs.evolve(self, groups=tuple(groups), **{name: getattr(self, name)[nodes] for name in by_node})
 
 

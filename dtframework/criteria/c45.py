@@ -42,7 +42,9 @@ class C45Ratio(InformationGain):
     def prepare(self, data: Dataset) -> SplitCriterion:
         """Settle `many_categories`."""
         super().prepare(data)
-        return self if self.many_categories else attrs.evolve(self, many_categories=3 * float(data.weights.sum()) / 10)
+        return (
+            self if self.many_categories else attrs.evolve(self, many_categories=3 * float(data.frequency.sum()) / 10)
+        )
 
     def compare(self, finalists: Finalists) -> Floats:
         """The gain ratio of the features that qualify. The others get a negative merit that rises with gain."""
@@ -50,7 +52,7 @@ class C45Ratio(InformationGain):
         many = categorical & (
             np.array([len(f.categories) for f in finalists.features]) >= (self.many_categories or np.inf)
         )
-        gain = finalists.score - ~categorical * finalists.log_tried / np.log(2) / finalists.rows[:, None]
+        gain = finalists.score - ~categorical * finalists.log_tried / np.log(2) / finalists.weight[:, None]
         offered = np.where(categorical, gain > -np.inf, gain > _NO_GAIN)
         gain = np.where(gain > _NO_GAIN, gain, 0)
         counted = offered & (~many | many.all())

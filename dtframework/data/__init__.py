@@ -1,5 +1,6 @@
 """Tables in, encoded datasets out."""
 
+from dtframework.data.copies import with_copies
 from dtframework.data.dataset import Dataset
 from dtframework.data.encoding import encode, encode_row, encode_value, labels_array
 from dtframework.data.files import read
@@ -29,4 +30,5 @@ __all__ = [
     "labels_array",
     "make_dataset",
     "read",
+    "with_copies",
 ]

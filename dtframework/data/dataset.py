@@ -1,5 +1,6 @@
 """A table encoded for growing trees."""
 
+import functools
 from collections.abc import Mapping
 
 import attrs
@@ -17,25 +18,45 @@ class Dataset:
         schema: The columns.
         values: `(rows, features)` float32 or float64, contiguous in either order, coded as `Kind` says.
         target: int32 positions in `schema.classes`; or float64, `(rows,)` or `(rows, targets)`.
-        weights: float64 frequencies, all positive.
+        frequency: How many observations each row stands for: float64, all positive.
         side: Columns that a criterion reads but that are not features, by name.
+        sample_weight: How much each of a row's observations matters, all positive; None if they matter alike.
+        groups: A number for each row, if rows with the same number must share a fold.
+        time: Each row's rank in time, if trees must be scored on later rows only.
+        original: A number for each row, if rows with the same number are known to be copies of one observation.
     """
 
     schema: Schema
     values: Floats
     target: Array
-    weights: Floats
+    frequency: Floats
     side: Mapping[str, Array] = attrs.field(factory=dict)
+    sample_weight: Floats | None = None
+    groups: Ints | None = None
+    time: Ints | None = None
+    original: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.values)
 
-    def take(self, rows: Ints, weights: Floats | None = None) -> "Dataset":
-        """Some of the rows under the same schema, with new weights if given."""
+    @functools.cached_property
+    def weights(self) -> Floats:
+        """Each row's whole weight: its frequency times its sample weight."""
+        return self.frequency if self.sample_weight is None else self.frequency * self.sample_weight
+
+    @functools.cached_property
+    def copies(self) -> Ints | None:
+        """How many rows share each row's `original`, if that is known."""
+        return None if self.original is None else np.bincount(self.original).take(self.original)
+
+    def take(self, rows: Ints, frequency: Floats | None = None) -> "Dataset":
+        """Some of the rows under the same schema, with new frequencies if given."""
+        optional = (self.sample_weight, self.groups, self.time, self.original)
         return Dataset(
             self.schema,
             np.take(self.values.T, rows, axis=1).T if self.values.flags.f_contiguous else self.values[rows],
             self.target[rows],
-            self.weights[rows] if weights is None else weights,
+            self.frequency[rows] if frequency is None else frequency,
             {name: column[rows] for name, column in self.side.items()},
+            *(None if column is None else column[rows] for column in optional),  # type: ignore[arg-type]
         )

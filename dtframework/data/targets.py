@@ -1,4 +1,4 @@
-"""Targets and weights: finding them, telling the task, and checking them."""
+"""Targets: finding them, telling the task, and checking them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from dtframework.arrays import Array, Bools, Floats, Ints
 from dtframework.data.columns import Column, sorted_levels
 from dtframework.data.inputs import as_column, as_table
 from dtframework.data.scalars import is_scalar
-from dtframework.data.schema import Feature, Kind, Task
+from dtframework.data.schema import Kind, Task
 from dtframework.data.table import Table
 from dtframework.errors import DataError
 
@@ -79,10 +79,10 @@ class MissingTargetError(DataError):
     rows: Bools
 
 
-def check_complete(columns: Sequence[Column], table: Table, weights: Floats | None) -> None:
+def check_complete(columns: Sequence[Column], table: Table, counted: Bools) -> None:
     """Refuse a target with gaps in rows that count."""
     for column in columns:
-        missing = column.missing() if weights is None else column.missing() & (weights > 0)
+        missing = column.missing() & counted
         if count := np.count_nonzero(missing):
             error = MissingTargetError(
                 f"The target {column.name!r} is missing in {count:,} row{'s' * int(count > 1)}, first in "
@@ -165,36 +165,3 @@ def as_numbers(column: Column, complaint: str) -> Floats:
         if not isinstance(level, int | float):
             raise DataError(f"{complaint} holds {level!r}.")
     return column.spread(column.levels, np.nan, np.float64)
-
-
-def read_weights(table: Table, sample_weight: Any) -> tuple[Floats | None, list[int]]:
-    """Checked weights, and the position of the column that they came from, if any."""
-    if sample_weight is None:
-        return None, []
-    if isinstance(sample_weight, str):
-        source = [table.position(sample_weight, "for the weights")]
-        column = table.column(source[0], Feature(sample_weight))
-    elif isinstance(sample_weight, int | float | np.number):
-        source, column = [], as_column("sample_weight", np.full(len(table), sample_weight))
-    else:
-        source, column = [], as_column("sample_weight", sample_weight)
-        check_length("sample_weight", column, len(table))
-    weights = as_numbers(column, f"Weights must be numbers, but {column.name!r}")
-    valid = np.isfinite(weights) & (weights >= 0)
-    if not valid.all():
-        row = int(valid.argmin())
-        raise DataError(
-            f"Weights must be finite and not negative, but {column.name!r} is {weights[row]} in {table.row_name(row)}."
-        )
-    if not weights.any():
-        raise DataError(f"Every weight in {column.name!r} is zero. At least one must be positive.")
-    return weights, source
-
-
-def as_frequencies(weights: Floats) -> Floats:
-    """Positive weights, scaled up to average 1 if they average less, as those that sum to 1 do."""
-    with np.errstate(over="ignore"):
-        mean = weights.mean()
-    if not np.isfinite(mean):
-        raise DataError("The weights are too large to add up. Scale them down.")
-    return weights / mean if mean < 1 else weights

@@ -6,13 +6,14 @@ from typing import Any, get_args
 import attrs
 import numpy as np
 
-from dtframework.arrays import Array, Floats
+from dtframework.arrays import Array, Ints
 from dtframework.data import targets
 from dtframework.data.columns import Column
 from dtframework.data.dataset import Dataset
 from dtframework.data.encoding import encode_table, find_category
 from dtframework.data.features import encode_features
 from dtframework.data.inputs import as_column, as_table
+from dtframework.data.sampling import Sampling
 from dtframework.data.schema import Feature, Kind, Schema, Task
 from dtframework.data.table import Table
 from dtframework.errors import DataError
@@ -25,6 +26,9 @@ def make_dataset(
     target: Any = None,
     *,
     sample_weight: Any = None,
+    frequency: Any = None,
+    groups: Any = None,
+    time: Any = None,
     task: str | None = None,
     categorical: Any = (),
     ignore: Any = (),
@@ -37,7 +41,10 @@ def make_dataset(
         data: A pandas, polars or Arrow table, a NumPy array, a dict of columns, a list of rows, a
             `Dataset`, a path, or `"sample:NAME"`.
         target: A column name, several, or the values. The last column if left out.
-        sample_weight: A frequency for each row, or the name of the column that holds them.
+        sample_weight: As for `Builder.build`.
+        frequency: As for `Builder.build`.
+        groups: As for `Builder.build`.
+        time: As for `Builder.build`.
         task: `"classification"` or `"regression"`. Told from the target if left out.
         categorical: Columns to treat as categories whatever they hold, or `"all"`.
         ignore: Columns to leave out.
@@ -55,14 +62,15 @@ def make_dataset(
     if task not in (None, *get_args(Task)):
         raise DataError(f"task must be 'classification' or 'regression', not {task!r}.")
     categorical, ignore = _listed(categorical), _listed(ignore)
+    sampling = Sampling(sample_weight, frequency, groups, time)
     if isinstance(data, Dataset):
-        as_it_is = target is None and sample_weight is None and feature_names is None
+        as_it_is = all(given is None for given in (target, feature_names, *sampling))
         as_it_is &= not categorical and not ignore and task in (None, data.schema.task)
         if as_it_is and _has_side(data, side):
             return data
         if target is None:
             target, task = _target_names(data.schema), task or data.schema.task
-        sample_weight = data.weights if sample_weight is None else sample_weight
+        sampling = sampling.over(data)
         side = {**data.side, **side} if isinstance(side, Mapping) else [*data.side, *_listed(side)]
         ignore = [*ignore, *data.side]
     table = as_table(data)
@@ -76,12 +84,15 @@ def make_dataset(
     every = categorical == ["all"] and table.find("all") is None
     forced = set() if every else {table.position(name, "to make categorical") for name in categorical}
     ignored = {table.position(name, "to ignore") for name in [*ignore, *table.ignored]}
+    ignored.update(sampling.positions(table))
+    if isinstance(data, Dataset):  # Its old target is no feature, also where a new one takes its place.
+        ignored.update(range(len(data.schema.features), len(table.names)))
     if target is None and positions and positions[0] in ignored:
         positions = [max(set(range(len(table.names))) - ignored, default=positions[0])]
     if task is None and positions and forced.issuperset(positions):
         task = "classification"
     like = Feature("target", Kind.NUMBER if task == "regression" else Kind.CATEGORY) if task else None
-    rows = _labelled_rows(table, target, positions, like, sample_weight, side)
+    rows = _labelled_rows(table, target, positions, like, sampling, side)
     chosen = [position for position in rows.others if position not in ignored]
     if not chosen and len(table.names) == 1 and table.loose:
         raise DataError(
@@ -90,16 +101,17 @@ def make_dataset(
         )
     if not chosen:
         raise DataError("The data has no columns to use as features, apart from the target and those left out.")
-    features, values = encode_features(rows.table, chosen, chosen if every else forced)
+    is_encoded = isinstance(data, Dataset) and not categorical and feature_names is None
+    if is_encoded and len(chosen) == len(data.schema.features):
+        features, values = data.schema.features, data.values if rows.kept is None else data.values[rows.kept]
+    else:
+        features, values = encode_features(rows.table, chosen, chosen if every else forced)
     names = [column.name for column in rows.targets]
     if (task or targets.infer_task(rows.targets)) == "regression":
-        schema, encoded = (
-            Schema(features, "regression", names),
-            targets.encode_amounts(rows.targets, rows.table),
-        )
-        return Dataset(schema, values, encoded, rows.weights, rows.side)
+        amounts = targets.encode_amounts(rows.targets, rows.table)
+        return Dataset(Schema(features, "regression", names), values, amounts, **rows.fields)
     codes, classes = targets.encode_classes(rows.targets)
-    return Dataset(Schema(features, "classification", names, classes), values, codes, rows.weights, rows.side)
+    return Dataset(Schema(features, "classification", names, classes), values, codes, **rows.fields)
 
 
 def conform(
@@ -108,6 +120,9 @@ def conform(
     schema: Schema,
     *,
     sample_weight: Any = None,
+    frequency: Any = None,
+    groups: Any = None,
+    time: Any = None,
     side: Side = (),
     used: Iterable[int] | None = None,
 ) -> Dataset:
@@ -117,15 +132,19 @@ def conform(
         data: Any table that `make_dataset` accepts.
         target: A column name, several, or the values. `None` means the schema's target columns.
         schema: The columns that the tree was trained on.
-        sample_weight: As in `make_dataset`.
+        sample_weight: As for `Builder.build`.
+        frequency: As for `Builder.build`.
+        groups: As for `Builder.build`.
+        time: As for `Builder.build`.
         side: As in `make_dataset`.
         used: The positions of the features that are needed; all of them by default.
     """
+    sampling = Sampling(sample_weight, frequency, groups, time)
     if isinstance(data, Dataset):
-        if data.schema == schema and target is None and sample_weight is None and _has_side(data, side):
+        if data.schema == schema and all(given is None for given in (target, *sampling)) and _has_side(data, side):
             return data
         target = _target_names(data.schema) if target is None else target
-        sample_weight = data.weights if sample_weight is None else sample_weight
+        sampling = sampling.over(data)
     table = as_table(data)
     if not len(table):
         raise DataError("The data has no rows.")
@@ -138,7 +157,7 @@ def conform(
         positions = list(range(len(table.names)))[-len(schema.targets) :]
     is_regression = schema.task == "regression"
     like = Feature(schema.targets[0], Kind.NUMBER if is_regression else Kind.CATEGORY, schema.classes)
-    rows = _labelled_rows(table, target, positions, like, sample_weight, side)
+    rows = _labelled_rows(table, target, positions, like, sampling, side)
     if len(rows.targets) != len(schema.targets):
         raise DataError(f"The tree has {len(schema.targets)} target(s), but {len(rows.targets)} were given.")
     encoded: Array
@@ -148,17 +167,20 @@ def conform(
         column = rows.targets[0].coded()
         found = [find_category(like, level) for level in column.levels]
         encoded = column.spread([-1 if code is None else code for code in found], -1, np.int32)
-    return Dataset(schema, encode_table(rows.table, schema, used, rows.others), encoded, rows.weights, rows.side)
+    return Dataset(schema, encode_table(rows.table, schema, used, rows.others), encoded, **rows.fields)
 
 
 @attrs.frozen(eq=False)
 class _Rows:
-    """The rows of positive weight, with the positions of the `others` columns, which could be features."""
+    """The rows that count, which are those `kept` if not all. The `others` columns could be features.
+
+    `fields` holds the rest of a `Dataset`'s fields, by name.
+    """
 
     table: Table
     targets: list[Column]
-    weights: Floats
-    side: dict[str, Array]
+    kept: Ints | None
+    fields: dict[str, Any]
     others: list[int]
 
 
@@ -167,7 +189,7 @@ def _labelled_rows(
     target: Any,
     positions: list[int] | None,
     like: Feature | None,
-    sample_weight: Any,
+    sampling: Sampling,
     side: Side,
 ) -> _Rows:
     if positions is None:
@@ -175,21 +197,15 @@ def _labelled_rows(
         positions = targets.copies_in(table, columns)
     else:
         columns = [table.column(at, like) if like else table.labels(at) for at in positions]
-    weights, weight_source = targets.read_weights(table, sample_weight)
+    fields, counted = sampling.read(table)
     side_columns, side_sources = _read_side(table, side)
-    taken = {*positions, *weight_source, *side_sources}
-    targets.check_complete(columns, table, weights)
-    kept = None if weights is None or weights.all() else weights.nonzero()[0]
-    if weights is not None and kept is not None:
-        table, weights = table.take(kept), weights[kept]
-    columns = [column.take(kept) for column in columns]
-    return _Rows(
-        table,
-        columns,
-        np.ones(len(table)) if weights is None else targets.as_frequencies(weights),
-        {name: _side_values(column.take(kept)) for name, column in side_columns.items()},
-        [position for position in range(len(table.names)) if position not in taken],
-    )
+    taken = {*positions, *sampling.positions(table), *side_sources}
+    targets.check_complete(columns, table, counted)
+    kept = None if counted.all() else counted.nonzero()[0]
+    fields["side"] = {name: _side_values(column.take(kept)) for name, column in side_columns.items()}
+    others = [position for position in range(len(table.names)) if position not in taken]
+    table = table if kept is None else table.take(kept)
+    return _Rows(table, [column.take(kept) for column in columns], kept, fields, others)
 
 
 def _read_side(table: Table, side: Side) -> tuple[dict[str, Column], list[int]]:

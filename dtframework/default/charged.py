@@ -56,7 +56,7 @@ class ChargedGain(InformationGain):
 
     def compare(self, finalists: Finalists) -> Floats:
         """The merit where the net gain is positive, and else the net gain."""
-        nat = 1 / (np.log(2) * finalists.rows[:, None])  # In bits per row.
+        nat = 1 / (np.log(2) * finalists.weight[:, None])  # In bits per row.
         net, above = finalists.score - nat * _charge(finalists), np.maximum(finalists.above, 0)
         information = np.maximum(finalists.map(_split_information, fill=1), _TINY)
         credit = 2 * nat * above / np.maximum(above.max(axis=1, keepdims=True), _TINY)
@@ -83,7 +83,7 @@ class ChargedVariance(Variance):
     def compare(self, finalists: Finalists) -> Floats:
         """The share of the variance that is explained, less the charge."""
         variance = np.maximum(self.impurity(finalists.sums), _TINY)
-        return finalists.score / variance[:, None] - _charge(finalists) / finalists.rows[:, None]
+        return finalists.score / variance[:, None] - _charge(finalists) / finalists.weight[:, None]
 
 
 def _charge(finalists: Finalists) -> Floats:
@@ -95,7 +95,7 @@ def _charge(finalists: Finalists) -> Floats:
         categories > 0, np.maximum(finalists.log_tried, np.log(2) * (finalists.n_branches - 2)), finalists.log_tried
     )
     # With a row or two for each, categories can fit anything: an ID pays double.
-    choice *= 1 + (categories > 0) * np.minimum(present / finalists.rows[:, None], 1)
+    choice *= 1 + (categories > 0) * np.minimum(present / finalists.weight[:, None], 1)
     # Deep in a tree few of many categories are left, and a split says nothing about the others.
     return choice + np.log(np.maximum(categories / present, 1)) / 2  # type: ignore[no-any-return]
 
@@ -128,4 +128,4 @@ class NoNetGain(StoppingRule):
         """The deep nodes whose best split does not pay."""
         rounding = _ROUNDING * frontier.criterion.scale(frontier.sums)
         applies = (frontier.depth >= self.depth) & (frontier.criterion.task == "classification")
-        return applies & ((best.merit + rounding) * frontier.rows < -self.grace) & (best.score > rounding)
+        return applies & ((best.merit + rounding) * frontier.weight < -self.grace) & (best.score > rounding)

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dtframework.arrays import Array, Bools, Ints, inner, kernel, lean, lengths, offsets
+from dtframework.data.matrix import Matrix, value_of
 from dtframework.engine.prefetch import AHEAD, BEYOND_CACHE, prefetch
 from dtframework.nodes.flow import Flow, Fork
-from dtframework.nodes.matrix import Matrix, value_of
 from dtframework.workers import Workers
 
 U = np.uint64

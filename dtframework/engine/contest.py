@@ -36,7 +36,7 @@ class Contest:
 
     def __init__(self, level: Level, items: Items, scale: Floats, categorical: bool, detailed: bool) -> None:
         self.level, self.items, self.categorical = level, items, categorical
-        self.judge = Judge(level.plan, items, scale, categorical, detailed)
+        self.judge = Judge(level.plan, items, scale, categorical, detailed, level.weight / level.plan.weight)
         self.cut = np.empty(len(items.node), np.int64)
         self.log_tried = np.zeros(len(items.node))
         self.n_values: Ints = np.ones(len(items.node), np.int64)
@@ -100,13 +100,19 @@ class Contest:
         slots = np.zeros(len(place), np.int32)
         entries = Entries(order.astype(np.uint64), slots, np.ascontiguousarray(table.sums), table.rows.copy(), 0.0)
         item, cuts = some.repeat(count), ranges(first[some] + 1, count)
-        typical = place[first + table.typical(True)] if self.level.plan.policy.imputes else None
+        typical = place[first + self._typical()] if self.level.plan.policy.imputes else None
         best = self._walk(entries, self.items._replace(first=first), item, cuts, typical)
         won, cut = item[best], np.full(len(first), -1)
         cut[won], self.cut[won] = cuts[best], _GROUPED
         free = self.n_values[won] - 1.0
         self.log_tried[won] = free * np.log(2) + np.log1p(-(2**-free))  # As good as trying every subset.
         np.copyto(self.branch, place >= cut[owner], where=cut[owner] >= 0)
+
+    def _typical(self) -> Ints:
+        table, plan = self.by_value(), self.level.plan
+        return (table._replace(rows=plan.criterion.weight(table.sums)) if plan.is_weighted else table).typical(
+            self.categorical
+        )
 
     def _walk(self, entries: Entries, items: Items, item: Ints, cuts: Ints, mode: Ints | None) -> Ints:
         """Score cuts block by block. Returns those that were their item's best, the final ones last."""
@@ -116,7 +122,8 @@ class Contest:
             if mode is not None:
                 typical = (mode[some] >= cuts[low : low + len(some)]).astype(np.int64)
             elif self.level.plan.policy.imputes:  # The median lies on the heavier side.
-                typical = (block[0, -1] < block[1, -1] * (1 - 1e-12)).astype(np.int64)
+                sizes = self.judge.sizes(block[:2])
+                typical = (sizes[:, 0] < sizes[:, 1] * (1 - 1e-12)).astype(np.int64)
             best.append(low + self.judge.consider(some, block[:2], block[2], typical))
         return best[0] if len(best) == 1 else np.concatenate([item[:0], *best])
 
@@ -134,7 +141,7 @@ class Contest:
         tried = np.log(np.bincount(item)[item]) if proposal.log_tried is None else np.asarray(proposal.log_tried)
         typical = None
         if self.level.plan.policy.imputes:
-            typical = branch[start[:-1] + table.typical(self.categorical)[item]]
+            typical = branch[start[:-1] + self._typical()[item]]
         tally, shape = np.column_stack([table.sums, table.rows]), 2 * sides + own
         order = np.lexsort((item, shape))
         for alike in np.split(order, lengths(shape[order]).nonzero()[0] + 1):

@@ -22,7 +22,7 @@ class Classes(NamedTuple):
     policy declares about missing values."""
 
     slot: Ints
-    tally: Floats
+    counts: Floats
     fewest: Ints
     fixed: bool
     either_side: bool
@@ -47,12 +47,12 @@ def shortlist(
     If `counted`, `(2, items)`, has room, every item's best is listed, and it gets their numbers of values and of
     legal cuts. If not, a node's items without missing values are listed only if they are its best.
     """
-    space, detailed = np.zeros((5, classes.tally.shape[1]), np.int64), counted.size > 0
+    space, detailed = np.zeros((5, classes.counts.shape[1] + 1), np.int64), counted.size > 0
     found, count = np.empty(4 * wanted.size, np.uint64), 0
     for at, node in enumerate(nodes):
         head, tail, n_held = columns.start[node], columns.start[node + 1], 0
-        for label in range(classes.tally.shape[1] - 1):
-            space[0, n_held], space[1, label] = label, int(classes.tally[node, label] / terms.size + 0.5)
+        for label in range(classes.counts.shape[1]):
+            space[0, n_held], space[1, label] = label, int(classes.counts[node, label] / terms.size + 0.5)
             n_held += space[1, label] > 0
         counts = _Counts(space[0, :n_held], space[1], space[2], space[3], space[4])
         lowest, best, fewest = np.inf, U(0), classes.fewest[node]

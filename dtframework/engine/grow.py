@@ -7,6 +7,7 @@ import numpy as np
 
 from dtframework.arrays import Bools, Floats, Ints, lengths
 from dtframework.criteria.base import Finalists
+from dtframework.data.ordering import canonical_order
 from dtframework.engine.columns import Columns, Move
 from dtframework.engine.contest import Splits
 from dtframework.engine.forcing import Forced, force
@@ -19,7 +20,6 @@ from dtframework.engine.search import Search
 from dtframework.engine.summarising import summarise
 from dtframework.errors import blame
 from dtframework.nodes.flow import Flow, Fork, batches
-from dtframework.nodes.ordering import canonical_order
 from dtframework.nodes.store import NodeStore
 from dtframework.stopping.base import Best, Frontier, as_mask
 
@@ -84,7 +84,7 @@ def _split(
         return []
     routed_as, splits, score, merit = choice
     router, fork = route(routed_as, splits)
-    gain = score * level.frontier.weight.take(splits.node) if level.plan.criterion.per_row else score
+    gain = score * level.weight.take(splits.node) if level.plan.criterion.per_row else score
     ledger.split(level.ids.take(splits.node), score, gain, router)
     # Spread rows multiply, so a level that outgrows the data is worked through in batches, depth first.
     limit = max(len(level.plan.data), _BATCH_CELLS // len(level.plan.categorical))
@@ -101,7 +101,7 @@ def root_level(plan: Plan) -> Level:
 
 
 def _open_root(plan: Plan, ledger: Ledger, depth: int, regardless: bool) -> Level | None:
-    root = Flow.root(plan.data.weights, None if plan.sums_are_exact else canonical_order(plan.data))
+    root = Flow.root(plan.data.frequency, None if plan.sums_are_exact else canonical_order(plan.data))
 
     def sort(_: Bools) -> Columns:
         return Columns.sort(plan.values, len(plan.categorical), root.row, plan.workers)
@@ -137,9 +137,13 @@ def _open(
     """Record new nodes, stop those that need no search, and arrange the columns of the rest."""
     summary, statistics, pure = summarise(plan, flow)
     ids = ledger.add(parent, share, summary)
-    frontier = Frontier(
-        np.full(len(ids), depth), summary.rows, summary.weight, summary.counts, summary.sums, plan.criterion
-    )
+    sums, weight = summary.sums, flow.size
+    if plan.is_weighted:
+        factor = summary.evidence_per_weight()
+        sums, factor = sums * factor[:, None], factor.repeat(lengths(flow.start))
+        statistics = statistics._replace(values=statistics.values * factor[:, None])
+        weight = plan.objective.weights(plan.data, flow) * factor
+    frontier = Frontier(np.full(len(ids), depth), summary.rows, summary.evidence, summary.counts, sums, plan.criterion)
     is_open = np.ones(len(ids), bool) if regardless else _not_stopped(plan, ledger, frontier, ids, parent, pure)
     nodes = is_open.nonzero()[0]
     if not len(nodes):
@@ -147,7 +151,9 @@ def _open(
     columns, frontier = arrange(is_open), _some(frontier, nodes)
     entries = Entries(columns.cells.ravel(), *statistics, flow.size, plan.row_size)
     tally = np.concatenate([frontier.sums, frontier.rows[:, None]], axis=1)
-    return Level(plan, flow, nodes, ids.take(nodes), columns, entries, tally, frontier)
+    return Level(
+        plan, flow, nodes, ids.take(nodes), columns, entries, tally, frontier, weight, summary.weight.take(nodes)
+    )
 
 
 def _not_stopped(plan: Plan, ledger: Ledger, frontier: Frontier, ids: Ints, parent: Ints, pure: Bools) -> Bools:
@@ -218,6 +224,6 @@ def _some(frontier: Frontier, nodes: Ints) -> Frontier:
 
 def _done(plan: Plan, pending: list[_Children]) -> float:
     """A rough fraction of the work done, taking a node's work as rows times their logarithm."""
-    rows = [children.fork.routed.rows[children.low : children.high] for children in pending]
-    total = plan.data.weights.sum()
+    rows = [children.fork.child_entries()[children.low : children.high] for children in pending]
+    total = len(plan.data)
     return float(1 - min(sum((some * np.log1p(some)).sum() for some in rows) / (total * np.log1p(total)), 1))

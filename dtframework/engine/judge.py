@@ -22,7 +22,10 @@ class Judge:
     Blocks are `(branches, statistics + 1, n)` tallies of the rows that have a value.
     """
 
-    def __init__(self, plan: Plan, items: Items, scale: Floats, categorical: bool, detailed: bool) -> None:
+    def __init__(
+        self, plan: Plan, items: Items, scale: Floats, categorical: bool, detailed: bool, share: Floats
+    ) -> None:
+        self.share = share.take(items.node)
         self.plan, self.items, self.categorical = plan, items, categorical
         self.scale = scale.take(items.node)
         self.least = plan.least_rows(items.known[:, -1], categorical)
@@ -87,6 +90,10 @@ class Judge:
                         children = _place(children, missing * (branch >= 0), np.maximum(branch, 0))
                     yield item[some], _view(children), (missing * (branch < 0))[:-1].T
 
+    def sizes(self, block: Floats) -> Floats:
+        """`(n, branches)` how heavy the branches are."""
+        return self.plan.criterion.weight(_view(block)) if self.plan.is_weighted else block[:, -1].T
+
     def _best_placement(
         self, item: Ints, block: Floats, whole: Floats, typical: Ints | None, placed: Ints | None
     ) -> tuple[Floats, Ints]:
@@ -95,7 +102,7 @@ class Judge:
         best, placement = np.full(len(item), -np.inf), np.full(len(item), LEFT_OUT)
         score: Floats
         with blame(policy):
-            gaps = Gaps(_view(block), block[:, -1].T, missing[:-1].T, typical)
+            gaps = Gaps(_view(block), self.sizes(block), missing[:-1].T, typical)
             for branch in policy.placements(gaps) if placed is None else [placed]:
                 if np.ndim(branch) == 0 and branch == LEFT_OUT:
                     weight = self.plan.criterion.weight
@@ -115,7 +122,7 @@ class Judge:
                 raise StrategyError(f"score gave shape {score.shape} for {len(item)} candidates, not {item.shape}")
             for rule in self.plan.at["allows"] if self.categorical or self.plan.judges_cuts or len(block) > 2 else ():
                 with blame(rule):
-                    allowed = rule.allows(Candidates(children, block[:, -1].T, self.categorical))
+                    allowed = rule.allows(Candidates(children, block[:, -1].T, self.categorical, self.share.take(item)))
                     score = np.where(as_mask(allowed, len(item)), score, -np.inf)
             if (bad := _screen(block, item, self.least, SLACK * self.plan.spreads, score)) >= 0:
                 raise StrategyError(

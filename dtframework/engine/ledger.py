@@ -48,6 +48,9 @@ class Ledger:
         loss = np.concatenate([summary.loss for summary in self._summaries])
         gain = np.concatenate([gain for _, _, gain, _ in self._splits])
         n_branches = np.concatenate([lengths(router.child_start) for *_, router in self._splits])
+        root = self._summaries[0]
+        unit = root.rows[0] / root.weight[0]  # The scale of weights must not matter.
+        loss, gain = loss * unit, gain * unit if self.plan.criterion.per_row else gain
         fields: list[Array] = [above[ids], gain, n_branches, loss[ids], np.bincount(above[1:], loss[1:], len(ids))]
         if self.other_leaves:  # The rest of the tree stands in as one split above the root, which used up leaves.
             rest = (-2, gain.max(), self.other_leaves + 1, 0.0, 0.0)

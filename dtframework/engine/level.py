@@ -28,6 +28,8 @@ class Level(NamedTuple):
     entries: Entries
     tally: Floats
     frontier: Frontier
+    entry_weight: Floats
+    weight: Floats
     above: Floats | None = None
 
     def items(self, node: Ints, feature: Ints) -> Items:

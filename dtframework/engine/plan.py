@@ -8,10 +8,11 @@ import numpy as np
 from dtframework.arrays import Bools, Floats, Ints
 from dtframework.criteria.base import SplitCriterion
 from dtframework.data import Dataset, Feature, Kind
+from dtframework.data.matrix import Matrix
 from dtframework.engine.terms import Terms
 from dtframework.errors import blame
 from dtframework.missing.base import MissingValuePolicy
-from dtframework.nodes.matrix import Matrix
+from dtframework.nodes.flow import Flow
 from dtframework.nodes.summary import Objective
 from dtframework.splitters.base import Splitter
 from dtframework.stopping.base import SLACK, StoppingRule
@@ -67,8 +68,25 @@ class Plan:
     @functools.cached_property
     def row_size(self) -> float:
         """The size that every entry has; 0 if sizes differ."""
-        weights = self.data.weights
+        weights = self.data.frequency
         return float(weights[0]) if not self.spreads and (weights == weights[0]).all() else 0.0
+
+    @functools.cached_property
+    def is_weighted(self) -> bool:
+        """Whether a node's evidence may differ from its rows or its weight."""
+        return any(
+            given is not None for given in (self.data.sample_weight, self.data.copies, self.objective.class_weight)
+        )
+
+    @functools.cached_property
+    def weight(self) -> float:
+        """The weight of all rows."""
+        return float(self.objective.weights(self.data, Flow.root(self.data.frequency)).sum())
+
+    @functools.cached_property
+    def equal_weights(self) -> bool:
+        """Whether all sample weights are equal."""
+        return self.data.sample_weight is None or not np.ptp(self.data.sample_weight)
 
     @functools.cached_property
     def counts_classes(self) -> bool:
@@ -78,9 +96,9 @@ class Plan:
     @functools.cached_property
     def sums_are_exact(self) -> bool:
         """Whether all sums are whole numbers, which add up the same in any order."""
-        weights = self.data.weights
+        weights = self.data.frequency
         whole = self.row_size % 1 == 0 if self.row_size else not self.spreads and not (weights % 1).any()
-        return self.counts_classes and self.objective.class_weight is None and whole
+        return self.counts_classes and not self.is_weighted and whole
 
     @functools.cached_property
     def judges_cuts(self) -> bool:
@@ -100,7 +118,7 @@ class Plan:
     @functools.cached_property
     def terms(self) -> Terms | None:
         """The criterion's terms by count, if it has them and class weights are counts of equal rows."""
-        plain = self.counts_classes and self.row_size and self.objective.class_weight is None
+        plain = self.counts_classes and self.row_size and self.objective.class_weight is None and self.equal_weights
         if not (plain and self.criterion.overrides("term")) or self.judges_cuts or self.policy.imputes:
             return None
         with blame(self.criterion):

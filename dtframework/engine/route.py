@@ -30,7 +30,9 @@ def route(level: Level, splits: Splits) -> tuple[Router, Fork]:
     spans = even_spans(fork.routed.end - fork.routed.first)
 
     def follow(router: Router, again: bool) -> None:
-        route_some = functools.partial(find_branches, router, plan.values, flow.row, flow.size, fork.routed, again)
+        route_some = functools.partial(
+            find_branches, router, plan.values, flow.row, level.entry_weight, fork.routed, again
+        )
         plan.workers.map(route_some, spans)
 
     follow(router, again=False)
@@ -96,11 +98,11 @@ def _cross_tabs(level: Level, splits: Splits, fork: Fork, visit: Callable[[Value
     slot[entries] = np.where(
         branch >= 0, place[start[:-1].repeat(fork.routed.end - fork.routed.first) + np.maximum(branch, 0)], -1
     )
-    size = level.flow.size * (slot >= 0)
+    size = level.entry_weight * (slot >= 0)
     tally = np.zeros((len(level.nodes), branches.shape[1] + 1))
     tally[splits.node[owner[listed]], place[listed]] = fork.routed.rows[listed]
     tally[:, -1] = tally.sum(axis=1)
-    equal_size = level.entries.equal_size if (slot[entries] >= 0).all() else 0.0
+    equal_size = level.entries.equal_size if (slot[entries] >= 0).all() and not level.plan.is_weighted else 0.0
     relabelled = level.entries._replace(
         slot=np.maximum(slot, 0), values=size[:, None], size=size, equal_size=equal_size
     )

@@ -74,7 +74,16 @@ class Search:
         features, frontier = level.plan.data.schema.features, level.frontier
         above = np.zeros(shape) if level.above is None else level.above
         return Finalists(
-            features, self.score, n_values, n_branches, log_tried, frontier.rows, frontier.sums, tuple(groups), above
+            features,
+            self.score,
+            n_values,
+            n_branches,
+            log_tried,
+            frontier.rows,
+            frontier.weight,
+            frontier.sums,
+            tuple(groups),
+            above,
         )
 
     def splits(self, feature: Ints) -> Splits:

@@ -56,7 +56,7 @@ class Thresholds:
 
     def _by_terms(self, tile: Tile, wanted: Bools, terms: Terms) -> Contest:
         level, nodes, features, _ = tile
-        classes = counting.Classes(level.entries.slot, level.tally, self.fewest, self.fixed, self.either_side)
+        classes = counting.Classes(level.entries.slot, level.frontier.counts, self.fewest, self.fixed, self.either_side)
         counted = np.empty((2, wanted.size * self.detailed), np.int64)
         contest, flat = self._contest(
             tile, counting.shortlist(level.columns, terms, classes, nodes, features, wanted, counted)
@@ -77,7 +77,7 @@ class Thresholds:
 def _key(level: Level) -> Floats | None:
     """The one number per entry that `hull` needs, if there is one."""
     plan, entries, n_statistics = level.plan, level.entries, level.frontier.sums.shape[1]
-    if not (plan.may_skip and plan.row_size):
+    if not (plan.may_skip and plan.row_size and plan.equal_weights):
         return None
     if plan.counts_classes:
         return entries.slot.astype(float) if n_statistics == 2 else None

@@ -21,7 +21,7 @@ class Gaps(NamedTuple):
 
     Attributes:
         children: `(n, branches, statistics)` the sums of the rows that have a value.
-        rows: `(n, branches)` how many those are.
+        rows: `(n, branches)` how many those are, each counted by its weight.
         missing: `(n, statistics)` the sums of the rows that have none.
         typical: If the policy `imputes`, the branch that holds the node's mode or median.
     """
@@ -39,7 +39,7 @@ class Chosen(NamedTuple):
         features: Every feature of the data.
         feature: Each split's feature.
         start: Where each node's branches begin.
-        rows: How many rows with a value each branch takes.
+        rows: How many rows with a value each branch takes, each counted by its weight.
         placed: The placement that won for each node; `LEFT_OUT` too if no row lacked the value.
         cross_tabs: `cross_tabs(visit)` lists `visit(table, branches)` for batches of the nodes' other features,
             which are all categorical or all not, and may be visited on several threads. The statistics in `table`

@@ -96,8 +96,8 @@ def _check_arrays(store: NodeStore) -> None:
         (splits, "start", np.int64, (n_splits + 1,)),
         (splits, "points", np.float64, (n_points,)),
         (splits, "branches", np.int64, (n_points,)),
-        *((summary, name, np.float64, (n,)) for name in ("rows", "weight", "loss")),
-        (summary, "counts", np.float64, (n, n_classes)),
+        *((summary, name, np.float64, (n,)) for name in ("rows", "weight", "evidence", "loss")),
+        *((summary, name, np.float64, (n, n_classes)) for name in ("counts", "weighted_counts")),
         (summary, "sums", np.float64, (n, summary.sums.size // n)),
         (summary, "centre", np.float64, (n, n_targets if summary.centre.size else 0)),
         (summary, "deviation", np.float64, (n, n_targets)),
@@ -174,7 +174,7 @@ def _check_branches(store: NodeStore) -> None:
 
 def _check_amounts(store: NodeStore) -> None:
     summary = store.summary
-    amounts = {"rows": summary.rows, "weight": summary.weight, "counts": summary.counts}
+    amounts = {name: getattr(summary, name) for name in ("rows", "weight", "evidence", "counts", "weighted_counts")}
     for name, array in (amounts | {"deviation": summary.deviation, "share": store.share}).items():
         _require(np.isfinite(array) & (array >= 0), f"has a negative or non-finite number as its {name}")
     _require(summary.rows[:1] > 0, "is the root, and must hold some rows")

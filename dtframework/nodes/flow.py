@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtframework.arrays import Floats, Ints, lean, lengths, offsets
-from dtframework.nodes.matrix import Matrix
+from dtframework.data.matrix import Matrix
 from dtframework.nodes.routing import Branched, Router, find_branches
 from dtframework.nodes.splits import SPREAD, STOP
 
@@ -20,7 +20,7 @@ class Flow(NamedTuple):
     """The entries of some nodes: node `i` has `start[i]:start[i + 1]`.
 
     `row` (int32) is the entry's row in the dataset, and `size` the number of rows that it stands for:
-    its frequency weight times the fraction of it that came this way.
+    its frequency times the fraction of it that came this way.
     """
 
     start: Ints
@@ -28,10 +28,10 @@ class Flow(NamedTuple):
     size: Floats
 
     @classmethod
-    def root(cls, weights: Floats, order: Ints | None = None) -> "Flow":
+    def root(cls, frequency: Floats, order: Ints | None = None) -> "Flow":
         """One node that holds the rows in `order`; all of them by default."""
-        row = np.arange(len(weights), dtype=np.int32) if order is None else order.astype(np.int32)
-        return cls(np.array([0, len(row)]), row, weights.take(row))
+        row = np.arange(len(frequency), dtype=np.int32) if order is None else order.astype(np.int32)
+        return cls(np.array([0, len(row)]), row, frequency.take(row))
 
     def part(self, low: int, high: int) -> "Flow":
         """The flow of nodes `low:high`."""

@@ -177,17 +177,17 @@ class Node:
 
     @property
     def rows(self) -> float:
-        """How many training rows reached the node, counting sample weights."""
+        """How many training rows reached the node, counting frequencies."""
         return float(self._store.summary.rows[self.id])
 
     @property
     def weight(self) -> float:
-        """The weight of those rows, counting class weights too."""
+        """The weight of those rows, with sample and class weights."""
         return float(self._store.summary.weight[self.id])
 
     @property
     def counts(self) -> tuple[float, ...]:
-        """The rows of each class, in the order of `Tree.classes`, before class weights or shrinkage."""
+        """The rows of each class, in the order of `Tree.classes`, before any weights or shrinkage."""
         return tuple(self._store.summary.counts[self.id].tolist())
 
     @property

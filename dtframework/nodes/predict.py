@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dtframework.arrays import Floats, Ints, cores
+from dtframework.data.matrix import Matrix
 from dtframework.errors import DataError
-from dtframework.nodes.matrix import Matrix
 from dtframework.nodes.routing import Router, Shortcuts, blend, descend, spread
 from dtframework.nodes.splits import REFUSE
 from dtframework.nodes.store import NodeStore

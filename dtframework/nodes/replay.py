@@ -7,10 +7,10 @@ import numpy as np
 
 from dtframework.arrays import Ints, lengths
 from dtframework.data import Dataset
+from dtframework.data.matrix import Matrix
+from dtframework.data.ordering import canonical_order
 from dtframework.errors import DataError
 from dtframework.nodes.flow import Flow, Fork, batches
-from dtframework.nodes.matrix import Matrix
-from dtframework.nodes.ordering import canonical_order
 from dtframework.nodes.predict import refusal
 from dtframework.nodes.splits import REFUSE
 from dtframework.nodes.store import NodeStore
@@ -23,7 +23,7 @@ def walk(store: NodeStore, data: Dataset, flow: Flow | None = None, at: int = 0)
     `flow` holds the entries that reach `at`; all rows by default.
     """
     values, limit = Matrix.of(data.values), max(2 * len(data), 1 << 20)
-    nodes, flow = np.array([at]), flow or Flow.root(data.weights, canonical_order(data))
+    nodes, flow = np.array([at]), flow or Flow.root(data.frequency, canonical_order(data))
     pending: list[tuple[Flow, Fork, Ints, int, int]] = []
     while True:
         yield nodes, flow

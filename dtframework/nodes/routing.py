@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtframework.arrays import Floats, Ints, inner, kernel, lean
-from dtframework.nodes.matrix import Matrix, value_of
+from dtframework.data.matrix import Matrix, value_of
 from dtframework.nodes.splits import SPREAD, STOP, SplitTable
 
 U = np.uint64  # Indexing by an unsigned number spares numba its test for negative indices.

@@ -60,6 +60,7 @@ class NodeStore:
     costs: Floats | None = None
 
     def __attrs_post_init__(self) -> None:
+        object.__setattr__(self, "summary", self.summary.completed(self.class_weight))
         for array in self._arrays():
             array.setflags(write=False)
 
@@ -82,7 +83,9 @@ class NodeStore:
     def _identity(self) -> tuple[list[Any], list[Floats]]:
         """What `==` compares exactly, and what up to rounding: all that a tree does, but not how it was found."""
         tests = [self.parent, self.split_start, *self.splits, self.missing, self.forced, self.costs]
-        return tests, [self.share, self.summary.rows, self.summary.weight, self.summary.counts, self.summary.value]
+        summary, unit = self.summary, self.summary.weight[0]  # The scale of weights has no meaning.
+        weights = [summary.weight / unit, summary.weighted_counts / unit]
+        return tests, [self.share, summary.rows, summary.counts, summary.value, *weights]
 
     def __hash__(self) -> int:
         return hash(self.parent.tobytes())

@@ -6,12 +6,14 @@ from typing import NamedTuple, Protocol
 import attrs
 import numpy as np
 
+from dtframework import significance
 from dtframework.arrays import Array, Bools, Floats, Ints, kernel, lean, lengths
 from dtframework.data import Dataset
 from dtframework.errors import DataError, StrategyError, blame
 from dtframework.nodes.flow import Flow
 
 U = np.uint64
+_LEFT_OUT: Floats = np.empty(0)
 
 
 class Rows(NamedTuple):
@@ -66,14 +68,16 @@ class Summary(NamedTuple):
     """What each of some nodes knows of its rows.
 
     Attributes:
-        rows: How many rows it holds, counting sample weights.
-        weight: The same, counting class weights too.
-        counts: `(nodes, classes)` rows of each class, before class weights.
+        rows: How many rows it holds, counting frequencies.
+        weight: Their weight, with sample and class weights.
+        counts: `(nodes, classes)` rows of each class.
         sums: `(nodes, statistics)` the criterion's sums, of targets less `centre`.
         centre: `(nodes, targets)` the mean target if the criterion is centred; else `(nodes, 0)`.
         deviation: `(nodes, targets)` the standard deviation of each numeric target.
         value: `(nodes, outputs)` the prediction: class probabilities or numbers.
         loss: The total loss of that prediction on these rows.
+        evidence: How many independent rows of equal weight would tell as much. Without weights or copies, `rows`.
+        weighted_counts: `(nodes, classes)` the weight of each class.
     """
 
     rows: Floats
@@ -84,6 +88,21 @@ class Summary(NamedTuple):
     deviation: Floats
     value: Floats
     loss: Floats
+    evidence: Floats = _LEFT_OUT
+    weighted_counts: Floats = _LEFT_OUT
+
+    def completed(self, class_weight: Floats | None) -> "Summary":
+        """With the last two fields, if they were left out, as they are for rows without sample weights."""
+        if self.evidence is not _LEFT_OUT:
+            return self
+        weighted_counts = self.counts if class_weight is None else self.counts * class_weight
+        return self._replace(evidence=self.rows, weighted_counts=weighted_counts)
+
+    def evidence_per_weight(self) -> Floats:
+        """The factor that turns each node's sums into those of `evidence` rows, whatever the weights' scale."""
+        mantissa, exponent = np.frexp(self.evidence / np.where(self.weight > 0, self.weight, 1))
+        # Nine spare bits keep small whole sums in their exact ratios.
+        return np.ldexp(np.rint(mantissa * 2.0**44), exponent - 44)  # type: ignore[no-any-return]
 
     @classmethod
     def join(cls, parts: Sequence["Summary"]) -> "Summary":
@@ -111,11 +130,9 @@ class Summary(NamedTuple):
 
 
 def _first_sharing(parts: Sequence[Summary]) -> list[int]:
-    """For each field, the first that is the very same array in all parts: `weight` may be `rows`, `sums` `counts`."""
-    first = list(range(len(Summary._fields)))
-    for at in (1, 3):
-        first[at] -= all(part[at] is part[at - 1] for part in parts)
-    return first
+    """For each field, the first that is the very same array in all parts, as `weight` and `rows` often are."""
+    first: dict[tuple[int, ...], int] = {}
+    return [first.setdefault(tuple(map(id, field)), at) for at, field in enumerate(zip(*parts, strict=True))]
 
 
 def decide(probabilities: Floats, costs: Floats | None) -> Ints:
@@ -148,18 +165,21 @@ class Objective:
         """
         n_classes = len(data.schema.classes)
         none: Floats = np.empty((len(flow.start) - 1, 0))
-        target, weight = data.target.take(flow.row, axis=0), flow.size
+        target, weight = data.target.take(flow.row, axis=0), self.weights(data, flow)
+        is_weighted = weight is not flow.size
         if n_classes:
-            counts = _add_up(flow.start, Statistics(target, weight[:, None]), n_classes)
-            rows = total = counts.sum(axis=1)
+            weighted_counts = counts = _add_up(flow.start, Statistics(target, flow.size[:, None]), n_classes)
+            total = rows = counts.sum(axis=1)
             same = np.count_nonzero(counts, axis=1) <= 1
             centre = deviation = none
-            if self.class_weight is not None:
-                weight, total = weight * self.class_weight.take(target), counts @ self.class_weight
+            if is_weighted:
+                weighted_counts = _add_up(flow.start, Statistics(target, weight[:, None]), n_classes)
+                total = weighted_counts.sum(axis=1)
         else:
-            counts = none
-            rows, mean, deviation, same = _moments(flow, target.reshape(len(target), data.target[0].size))
-            total = rows
+            weighted_counts = counts = none
+            columns = target.reshape(len(target), data.target[0].size)
+            total, mean, deviation, same = _moments(flow._replace(size=weight), columns)
+            rows = _totals(flow.start, flow.size) if is_weighted else total
             if not np.isfinite(deviation).all():
                 raise DataError("The target is too large to square (beyond about 1e150). Rescale it.")
             if not self.criterion.centred:
@@ -168,20 +188,43 @@ class Objective:
                 centre = mean if centre is None else centre
                 target -= centre.repeat(lengths(flow.start), axis=0).reshape(target.shape)
 
+        evidence = rows
+        if is_weighted or data.copies is not None:
+            squares = weight * weight / np.where(flow.size > 0, flow.size, 1)
+            if data.copies is not None:
+                squares *= data.copies.take(flow.row)
+            if n_classes:
+                evidence = significance.class_evidence(
+                    weighted_counts, _add_up(flow.start, Statistics(target, squares[:, None]), n_classes)
+                )
+            else:
+                evidence = significance.evidence(total, _totals(flow.start, squares))
+
         side = {name: column.take(flow.row) for name, column in data.side.items()}
         with blame(self.criterion), np.errstate(all="ignore"):
             found = self.criterion.statistics(Rows(target, n_classes, side))
             statistics, n_slots = _weigh(found, weight)
-            if n_classes == n_slots and statistics.slot is target and statistics.values.base is flow.size:
-                sums = counts
+            if n_classes == n_slots and statistics.slot is target and statistics.values.base is weight:
+                sums = weighted_counts
             else:
                 sums = _add_up(flow.start, statistics, n_slots)
+            summary = Summary(rows, total, counts, sums, centre, deviation, none, rows, evidence, weighted_counts)
+            if evidence is not total:
+                sums = sums * summary.evidence_per_weight()[:, None]
             if value is None:
                 value = self._value(sums, rows, n_classes)
                 value = value + centre if centre.size else value
-            summary = Summary(rows, total, counts, sums, centre, deviation, value, rows)
             pure = self.criterion.is_pure(sums, same)
-            return summary._replace(loss=self.loss(summary, value)), statistics, pure
+            return summary._replace(value=value, loss=self.loss(summary, value)), statistics, pure
+
+    def weights(self, data: Dataset, flow: Flow) -> Floats:
+        """Each entry's weight: its size, times its sample and class weights."""
+        weight = flow.size
+        if data.sample_weight is not None:
+            weight = weight * data.sample_weight.take(flow.row)
+        if self.class_weight is not None:
+            weight = weight * self.class_weight.take(data.target.take(flow.row))
+        return weight
 
     def _value(self, sums: Floats, rows: Floats, n_classes: int) -> Floats:
         value = np.asarray(self.criterion.value(sums), float).reshape(len(sums), -1)
@@ -194,11 +237,14 @@ class Objective:
     def loss(self, summary: Summary, value: Floats) -> Floats:
         """Each node's total loss, were it to predict `value` for the rows that `summary` describes."""
         if self.costs is not None:
-            counts = summary.counts if self.class_weight is None else summary.counts * self.class_weight
-            loss = (counts * self.costs.T[decide(value, self.costs)]).sum(axis=1)
+            loss = (summary.weighted_counts * self.costs.T[decide(value, self.costs)]).sum(axis=1)
         else:
             loss = self.criterion.loss(summary.sums, value - summary.centre if summary.centre.size else value)
         return np.where(summary.rows > 0, loss, 0.0)
+
+
+def _totals(start: Ints, amounts: Floats) -> Floats:
+    return _add_up(start, Statistics(np.zeros(len(amounts), np.int32), amounts[:, None]), 1)[:, 0]
 
 
 def _weigh(found: Floats | Slotted, weight: Floats) -> tuple[Statistics, int]:

@@ -11,8 +11,9 @@ import numpy as np
 from dtframework import registry
 from dtframework.arrays import Array
 from dtframework.data import Dataset, conform
+from dtframework.data.folds import folds
+from dtframework.data.sampling import Sampling
 from dtframework.errors import DataError, StrategyError, blame
-from dtframework.nodes.folds import folds
 from dtframework.nodes.node import Node
 from dtframework.nodes.summary import Objective
 from dtframework.pruning.subtrees import pinned
@@ -83,9 +84,9 @@ class Training:
         data: Any = None,
         target: Any = None,
         *,
-        sample_weight: Any = None,
-        side: Mapping[str, Any] | None = None,
         builder: "Grower | None" = None,
+        side: Mapping[str, Any] | None = None,
+        **sampling: Any,
     ) -> "Training":
         """What there is for a finished tree. The arguments are those of `Pruner.prune`."""
         if not isinstance(tree, Tree):
@@ -95,7 +96,7 @@ class Training:
         criterion: Any = builder.criterion if builder else tree.objective().criterion
         used = None if builder else tree.store.used
         side = side or criterion.side_columns
-        rows = conform(data, target, tree.schema, sample_weight=sample_weight, side=side, used=used)
+        rows = conform(data, target, tree.schema, side=side, used=used, **sampling)
         for name in set(criterion.side_columns) - rows.side.keys():
             raise DataError(f"{criterion!r} needs the column {name!r}.")
         if tree.classes:  # Every node is equally wrong about a class that the tree has never seen.
@@ -160,6 +161,9 @@ class Pruner(Strategy, abc.ABC):
         target: Any = None,
         *,
         sample_weight: Any = None,
+        frequency: Any = None,
+        groups: Any = None,
+        time: Any = None,
         side: Mapping[str, Any] | None = None,
         builder: Grower | None = None,
     ) -> Tree:
@@ -169,11 +173,15 @@ class Pruner(Strategy, abc.ABC):
             tree: The tree, which may have been loaded from a file.
             data: Labelled rows, for a pruner that needs them: any table that `Builder.build` takes.
             target: A column name, several, or the values. By default, the tree's own target.
-            sample_weight: How many rows each row stands for: values, or a column name.
+            sample_weight: As for `Builder.build`.
+            frequency: As for `Builder.build`.
+            groups: As for `Builder.build`.
+            time: As for `Builder.build`.
             side: The values of the criterion's side columns, by name, if they are not in `data`.
             builder: The Builder that grew the tree from `data`, for a pruner that cross-validates.
         """
-        training = Training.of(tree, data, target, sample_weight=sample_weight, side=side, builder=builder)
+        sampling = Sampling(sample_weight, frequency, groups, time)._asdict()
+        training = Training.of(tree, data, target, side=side, builder=builder, **sampling)
         return self.checked(tree, training)
 
     def checked(self, tree: Tree, training: Training) -> Tree:

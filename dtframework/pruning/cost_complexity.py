@@ -134,7 +134,7 @@ class CostComplexity(Pruner):
                 squares += fold.loss(squared_losses(grown.store, training.objective, held), alphas)
         if not errors:
             return total, squares
-        return total, np.sqrt(np.maximum(squares - total * (total / training.data.weights.sum()), 0))
+        return total, np.sqrt(np.maximum(squares - total * (total / tree.store.summary.evidence[0]), 0))
 
 
 def _unit(tree: Tree) -> float:

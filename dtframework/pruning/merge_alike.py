@@ -3,6 +3,7 @@
 import attrs
 import numpy as np
 
+from dtframework import significance
 from dtframework.arrays import Floats, Ints, lengths, offsets, owners
 from dtframework.nodes.splits import SplitTable
 from dtframework.nodes.store import DROPPED, NodeStore
@@ -80,7 +81,10 @@ def _merged(store: NodeStore, into: Ints, objective: Objective, reason: str) -> 
         return np.where(branch >= 0, rank[into[first + np.maximum(branch, 0)]] - rank[first], branch)
 
     old = store.summary
-    new = old._replace(**{name: added(getattr(old, name)) for name in ("rows", "weight", "counts", "sums")})
+    additive = ("rows", "weight", "counts", "weighted_counts", "sums")
+    new = old._replace(**{name: added(getattr(old, name)) for name in additive})
+    squares = old.weight * (old.weight / np.where(old.evidence > 0, old.evidence, 1))
+    new = new._replace(evidence=significance.evidence(new.weight, added(squares)))
     value, mixed = old.value.copy(), grown & (new.weight > 0)
     value[mixed] = added(old.value * old.weight[:, None])[mixed] / new.weight[mixed, None]
     with np.errstate(all="ignore"):

@@ -7,8 +7,9 @@ import numpy as np
 
 from dtframework.arrays import Bools, Floats
 from dtframework.data import Dataset
+from dtframework.data.matrix import Matrix
 from dtframework.errors import StrategyError
-from dtframework.nodes.matrix import Matrix
+from dtframework.nodes.flow import Flow
 from dtframework.nodes.replay import refitted
 from dtframework.nodes.store import NodeStore
 from dtframework.parameters import number
@@ -26,7 +27,7 @@ class Pessimistic(Pruner):
     """Replaces a subtree by a leaf, or by its largest branch, if that has no more estimated errors.
 
     A leaf with `e` errors in `n` rows is estimated to make `n U(e, n)`, where `U` is the upper confidence limit
-    of a binomial rate. The simpler tree wins within 0.1 errors. Under costs or class weights, each of the added
+    of a binomial rate. The simpler tree wins within 0.1 errors. Under costs or weights, each of the added
     errors is priced at the mean cost of the leaf's own errors and one typical mistake.
 
     A raised branch takes all rows of its new place, gets leaves for categories that are new to it, and is pruned
@@ -62,8 +63,9 @@ class Pessimistic(Pruner):
         data, holder = training.data, np.arange(len(store))
         scratch = np.full(max(len(feature.categories) for feature in store.schema.features), -1)
         pruned = np.full((len(store), 3), -1.0)
-        work = Work(store.router, Matrix.of(data.values), data.target.copy(), holder, is_leaf, scratch, pruned)
-        share, leaves = raise_subtrees(work, bound, spared, np.arange(len(data), dtype=np.int32), data.weights.copy())
+        weight = np.array(training.objective.weights(data, Flow.root(np.ones(len(data)))))
+        work = Work(store.router, Matrix.of(data.values), data.target.copy(), weight, holder, is_leaf, scratch, pruned)
+        share, leaves = raise_subtrees(work, bound, spared, np.arange(len(data), dtype=np.int32), data.frequency.copy())
         if (holder == np.arange(len(store))).all():
             return self.cut(tree, is_leaf)
         name = type(self).__name__
@@ -72,7 +74,8 @@ class Pessimistic(Pruner):
     def _leaves(self, store: NodeStore, kept: Bools) -> Bools:
         """The nodes that are leaves after pruning without raising. Those `kept` must include their ancestors."""
         is_leaf = store.is_leaf.copy()
-        replace_subtrees(self.bound(store), store.parent.copy(), store.summary.counts.copy(), is_leaf, kept.copy())
+        counts = np.hstack([store.summary.counts, store.summary.weighted_counts])
+        replace_subtrees(self.bound(store), store.parent.copy(), counts, is_leaf, kept.copy())
         return is_leaf
 
     def bound(self, store: NodeStore) -> Bound:
@@ -80,16 +83,17 @@ class Pessimistic(Pruner):
         classes = len(store.schema.classes)
         mistakes = 1 - np.eye(classes)
         costs = mistakes if store.costs is None else store.costs - store.costs.min(axis=1, keepdims=True)
-        if store.class_weight is not None:
-            costs = costs * store.class_weight[:, None]
+        root = store.summary.take(np.array([0]))
+        rows, weights = np.append(root.counts, root.rows), np.append(root.weighted_counts, root.weight)
+        known = np.where(rows > 0, np.arange(classes + 1), classes)[:-1]  # An absent class weighs as the average row.
         plain = bool((costs == mistakes).all())
-        typical = np.ones(classes) if plain else (costs * mistakes).sum(axis=0) / max(classes - 1, 1)
+        typical = (weights[known] / rows[known]) @ (costs * mistakes) / max(classes - 1, 1)
         z = -statistics.NormalDist().inv_cdf(self.confidence)
         return Bound(float(self.confidence), z, costs, typical, _SLACK * float(typical.mean()), plain)
 
 
 def _grown_from(store: NodeStore, data: Dataset) -> bool:
-    counts = np.bincount(data.target, data.weights, len(store.schema.classes))
+    counts = np.bincount(data.target, data.frequency, len(store.schema.classes))
     return np.allclose(counts, store.summary.counts[0], rtol=1e-9, atol=0)
 
 

@@ -1,7 +1,7 @@
 """C4.5's pruning passes, compiled: each decision changes the rows that later ones see, so they cannot be batched.
 
 A **place** is a position in the tree, known by the id of the node that first held it. Raising puts another node
-in a place. A node's children are always the same places.
+in a place. A node's children are always the same places. `counts` holds the rows of each class, then their weights.
 """
 
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtframework.arrays import Array, Bools, Floats, Ints, calling, kernel, lean
-from dtframework.nodes.matrix import Matrix, value_of
+from dtframework.data.matrix import Matrix, value_of
 from dtframework.nodes.routing import Router, step
 from dtframework.nodes.splits import SPREAD
 
@@ -22,8 +22,8 @@ class Bound(NamedTuple):
     Attributes:
         confidence: The confidence level.
         z: The normal deviate that is exceeded with that chance.
-        costs: `(actual, predicted)` the cost of a row, class weight included.
-        typical: For each predicted class, the mean cost of a mistake.
+        costs: `(actual, predicted)` the cost of a unit of weight.
+        typical: For each predicted class, the mean cost of a mistake on one row.
         slack: How much worse a simpler tree may be.
         plain: Whether every mistake costs 1, so that a leaf predicts its majority.
     """
@@ -43,15 +43,17 @@ class Work(NamedTuple):
         router: The tree as it was grown.
         values: The rows' features.
         target: Their classes.
+        weight: The weight of each of their observations.
         holder: The node in each place.
         is_leaf: Which nodes are leaves by now.
         new_branch: Scratch space by category code, all -1 between uses.
-        pruned: `(nodes, 3)` the entries and rows that each subtree was last pruned with, and its estimated errors.
+        pruned: `(nodes, 3)` the entries and weight that each subtree was last pruned with, and its estimated errors.
     """
 
     router: Router
     values: Matrix
     target: Ints
+    weight: Floats
     holder: Ints
     is_leaf: Bools
     new_branch: Ints
@@ -74,21 +76,29 @@ def added_errors(rows: float, errors: float, confidence: float, z: float) -> flo
 
 @lean
 def _leaf_errors(bound: Bound, counts: Floats) -> float:
-    """The estimated errors of a leaf with these rows of each class, in units of cost."""
-    label, rows = 0, 0.0
-    for actual in range(len(counts)):
-        rows += counts[actual]
-        label = actual if counts[actual] > counts[label] else label
-    lowest = rows - counts[label] if bound.plain else np.inf
-    for predicted in range(0 if bound.plain else len(counts)):
+    """The estimated errors of a leaf with these `counts`, in units of cost."""
+    classes, label, rows, total = len(bound.typical), 0, 0.0, 0.0
+    weights = counts[classes:]
+    for actual in range(classes):
+        rows, total = rows + counts[actual], total + weights[actual]
+        label = actual if weights[actual] > weights[label] * (1 + 1e-12) else label
+    lowest = total - weights[label] if bound.plain else np.inf
+    for predicted in range(0 if bound.plain else classes):
         cost = 0.0
-        for actual in range(len(counts)):
-            cost += counts[actual] * bound.costs[actual, predicted]
+        for actual in range(classes):
+            cost += weights[actual] * bound.costs[actual, predicted]
         if cost < lowest * (1 - 1e-12):
             label, lowest = predicted, cost
     errors = rows - counts[label]
     price = (lowest + bound.typical[label]) / (errors + 1)
     return float(lowest + price * added_errors(rows, errors, bound.confidence, bound.z))
+
+
+@lean
+def _count(work: Work, row: int, size: float, counts: Floats) -> None:
+    label = U(work.target[U(row)])
+    counts[label] += size
+    counts[label + U(len(counts) // 2)] += size * work.weight[U(row)]
 
 
 @kernel
@@ -137,16 +147,16 @@ def _divide(
     branch, new = _branches(work, node, row)
     first, own = work.router.child_start[node], work.router.child_start[node + 1] - work.router.child_start[node]
     spread, stay = own + len(new), own + len(new) + 1
-    counts, start = np.zeros((stay + 1, len(bound.typical))), np.zeros(stay + 3, np.int64)
+    counts, start = np.zeros((stay + 1, 2 * len(bound.typical))), np.zeros(stay + 3, np.int64)
     for entry in range(len(row)):
         side = branch[entry] if branch[entry] >= 0 else spread if branch[entry] == SPREAD else stay
-        counts[U(side), U(work.target[U(row[entry])])] += size[entry]
+        _count(work, row[entry], size[entry], counts[U(side)])
         start[U(side + 2)] += 1
         branch[entry] = side
     share, known = np.zeros(stay + 1), 0.0
     for side in range(stay + 1):
         start[side + 2] += start[side + 1]
-        for label in range(counts.shape[1]):
+        for label in range(len(bound.typical), counts.shape[1]):
             share[side] += counts[side, label]
         known += share[side] if side < spread else 0.0
     by_side, sizes = np.empty(len(row), np.int32), np.empty(len(row))
@@ -157,13 +167,13 @@ def _divide(
     errors, gaps = _leaf_errors(bound, counts[stay]), start[spread + 1] - start[spread]
     for side in range(spread):
         fraction, low, high = share[side] / known if known else 1 / spread, start[side], start[side + 1]
-        rows, share[side] = share[side] + fraction * share[spread], fraction
+        weight, share[side] = share[side] + fraction * share[spread], fraction
         child = work.holder[first + side] if side < own else -1
         if child < 0 or work.is_leaf[child]:
             for label in range(counts.shape[1]):
                 counts[side, label] += fraction * counts[spread, label]
             errors += _leaf_errors(bound, counts[side])
-        elif work.pruned[child, 0] == high - low + gaps and abs(work.pruned[child, 1] - rows) <= 1e-13 * rows:
+        elif work.pruned[child, 0] == high - low + gaps and abs(work.pruned[child, 1] - weight) <= 1e-13 * weight:
             errors += work.pruned[child, 2]  # A subtree only ever gains entries, so these are the same ones.
         elif not gaps:
             pending.append((first + side, by_side[low:high], sizes[low:high]))
@@ -205,9 +215,9 @@ def raise_subtrees(work: Work, bound: Bound, pinned: Bools, row: Ints, size: Flo
                     added.append((place, new[side - own], shares[side]))
             continue
 
-        place, counts = ~place, np.zeros(len(bound.typical))
+        place, counts = ~place, np.zeros(2 * len(bound.typical))
         for entry in range(len(row)):
-            counts[work.target[row[entry]]] += size[entry]
+            _count(work, row[entry], size[entry], counts)
         as_leaf = raised = _leaf_errors(bound, counts)
         limit = -np.inf if pinned[holder[place]] else errors[place] + bound.slack
         if largest[place] >= 0 and not is_leaf[holder[largest[place]]]:
@@ -221,8 +231,8 @@ def raise_subtrees(work: Work, bound: Bound, pinned: Bools, row: Ints, size: Flo
             holder[place] = holder[largest[place]]
             pending.append((place, row, size))  # With more rows, the subtree is pruned again.
             continue
-        node = holder[place]
-        work.pruned[node, 0], work.pruned[node, 1], work.pruned[node, 2] = len(row), counts.sum(), errors[place]
+        node, weight = holder[place], counts[len(bound.typical) :].sum()
+        work.pruned[node, 0], work.pruned[node, 1], work.pruned[node, 2] = len(row), weight, errors[place]
         if place:
             errors[above[place]] += errors[place]
 

@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 
 from dtframework.arrays import Bools, Floats, Ints, kernel
+from dtframework.data.folds import hold_out
 from dtframework.errors import StrategyError
-from dtframework.nodes.folds import hold_out
 from dtframework.nodes.replay import refitted
 from dtframework.pruning.base import Pruner, Training
 from dtframework.pruning.losses import held_out_losses

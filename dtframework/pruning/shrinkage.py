@@ -50,7 +50,7 @@ class Shrinkage(Pruner):
         objective, total = training.objective, np.zeros(len(_STRENGTHS))
 
         def brier(summary: Summary, value: Floats) -> Floats:
-            counts = summary.counts if objective.class_weight is None else summary.counts * objective.class_weight
+            counts = summary.weighted_counts
             return (counts * (1 - 2 * value + (value**2).sum(axis=1, keepdims=True))).sum(axis=1)  # type: ignore[no-any-return]
 
         for tree, held in training.folds(self.folds):
@@ -65,7 +65,7 @@ def shrunk(store: NodeStore, strength: float) -> Floats:
     value, above = store.summary.value, np.maximum(store.parent, 0)
     if not strength:
         return value
-    rows = store.summary.rows[above, None]
+    rows = store.summary.evidence[above, None]
     steps = (value - value[above]) * (rows / (rows + strength))
     steps[0] = value[0]
     result = along_paths(store, steps)

@@ -49,7 +49,9 @@ _FEATURE = _Record({"name": str, "kind": str}, categories=list)
 _NODE = _Record(
     {"id": int, "parent": None, "rows": None, "value": None},
     **dict.fromkeys(("surrogates", "deviation", "centre"), list),
-    **dict.fromkeys(("missing", "counts", "sums", "weight", "loss", "share", "score", "gain")),
+    **dict.fromkeys(
+        ("missing", "counts", "weighted_counts", "sums", "weight", "evidence", "loss", "share", "score", "gain")
+    ),
     split=dict,
     forced=bool,
     stop_reason=str,
@@ -143,16 +145,20 @@ def _summary(nodes: list[dict[str, Any]], n_classes: int) -> Summary:
         name: _matrix([node.get(name, none) for node in nodes], name, n_classes)
         for name in ("counts", "centre", "deviation", "value")
     }
-    sums = lists["counts"]
-    if any("sums" in node for node in nodes):
-        sums = _matrix([node.get("sums", node.get("counts", none)) for node in nodes], "sums", n_classes)
-    return Summary(
-        rows=_column(nodes, "rows"),
-        weight=_floats([node.get("weight", node["rows"]) for node in nodes], "weight"),
-        sums=sums,
-        loss=_column(nodes, "loss"),
-        **lists,
-    )
+    rows = _column(nodes, "rows")
+
+    def like_rows(name: str) -> Floats:
+        return _floats([node.get(name, node["rows"]) for node in nodes], name)
+
+    def like_counts(name: str) -> Floats:
+        if not any(name in node for node in nodes):
+            return lists["counts"]
+        return _matrix([node.get(name, node.get("counts", none)) for node in nodes], name, n_classes)
+
+    summary = Summary(rows, like_rows("weight"), sums=like_counts("sums"), loss=_column(nodes, "loss"), **lists)
+    if not any("evidence" in node or "weighted_counts" in node for node in nodes):
+        return summary
+    return summary._replace(evidence=like_rows("evidence"), weighted_counts=like_counts("weighted_counts"))
 
 
 def _index(value: Any, what: str) -> int:

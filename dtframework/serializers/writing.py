@@ -107,7 +107,9 @@ def _nodes(store: NodeStore, categories: list[list[Any]]) -> list[dict[str, Any]
     for name, array, default in (
         ("rows", summary.rows, none),
         ("weight", summary.weight, summary.rows),
+        ("evidence", summary.evidence, summary.rows),
         ("counts", summary.counts, none),
+        ("weighted_counts", summary.weighted_counts, summary.counts),
         ("value", summary.value, none),
         ("deviation", summary.deviation, none),
         ("centre", summary.centre, none),

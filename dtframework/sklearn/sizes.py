@@ -15,14 +15,15 @@ from dtframework.stopping.base import SLACK, Candidates, StoppingRule
 
 @attrs.frozen
 class MinWeightLeaf(StoppingRule):
-    """Rejects candidates that would leave a branch with less weight than `limit`, counting class weights."""
+    """Rejects candidates that would leave a branch with less than the share `limit` of all the weight."""
 
     limit: float
     criterion: SplitCriterion
 
     def allows(self, candidates: Candidates) -> Bools:
         """The candidates whose lightest branch is heavy enough."""
-        return self.criterion.weight(candidates.children).min(axis=1) >= self.limit * SLACK  # type: ignore[no-any-return]
+        weight = self.criterion.weight(candidates.children)
+        return weight.min(axis=1) / weight.sum(axis=1) * candidates.share >= self.limit * SLACK  # type: ignore[no-any-return]
 
 
 def with_fractions(builder: Builder, data: Dataset, weight_fraction: float) -> Builder:
@@ -30,12 +31,11 @@ def with_fractions(builder: Builder, data: Dataset, weight_fraction: float) -> B
     if not (isinstance(weight_fraction, numbers.Real) and 0 <= weight_fraction <= 0.5):
         raise StrategyError(f"min_weight_fraction_leaf must be from 0 to 0.5, not {weight_fraction!r}.")
     if builder.min_samples_leaf is not None and 0 < builder.min_samples_leaf < 1:
-        least = math.ceil(builder.min_samples_leaf * data.weights.sum() * SLACK)
+        least = math.ceil(builder.min_samples_leaf * data.frequency.sum() * SLACK)
         builder = attrs.evolve(builder, min_samples_leaf=least)
     if not weight_fraction:
         return builder
     objective = builder.objective(data)
     assert isinstance(objective.criterion, SplitCriterion)
-    weights = data.weights if objective.class_weight is None else data.weights * objective.class_weight[data.target]
-    rule = MinWeightLeaf(weight_fraction * math.fsum(weights), objective.criterion)
+    rule = MinWeightLeaf(weight_fraction, objective.criterion)
     return attrs.evolve(builder, stopping=(*builder.stopping, rule))

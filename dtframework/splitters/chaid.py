@@ -111,7 +111,7 @@ class ChaidMerge(Splitter):
             bins = self.max_categories if self._data.schema.features[feature].kind is Kind.ORDERED else self.bins
             gap = np.arange(len(values) - 1)
             if len(values) > bins:
-                below = np.bincount(which, self._data.weights[known]).cumsum()
+                below = np.bincount(which, self._data.frequency[known]).cumsum()
                 halfway = (below[:-2] + below[1:-1]) / 2
                 gap = np.unique(halfway.searchsorted(below[-1] * np.arange(1, bins) / bins * (1 - 1e-12)))
             self._edges[feature] = midpoint(values[gap], values[gap + 1])

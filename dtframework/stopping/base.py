@@ -13,7 +13,7 @@ from dtframework.errors import StrategyError
 from dtframework.registry import Strategy
 
 SLACK = 1 - 1e-9
-"""Sizes are sums of weights, so a size this close to a limit has reached it."""
+"""Sizes may be sums of fractions, so a size this close to a limit has reached it."""
 
 
 class Frontier(NamedTuple):
@@ -21,8 +21,9 @@ class Frontier(NamedTuple):
 
     Attributes:
         depth: The nodes' depth.
-        rows: How many rows they hold, counting sample weights.
-        weight: The same, counting class weights too.
+        rows: How many rows they hold, counting frequencies.
+        weight: Their weight. Sample and class weights are rescaled in each node, so that this is the number of
+            independent, equal rows that would hold as much evidence. The sums are on that scale too.
         counts: `(nodes, classes)` rows of each class.
         sums: `(nodes, statistics)` the criterion's sums.
         criterion: The prepared criterion.
@@ -43,11 +44,13 @@ class Candidates(NamedTuple):
         children: `(n, branches, statistics)` the criterion's sums.
         rows: `(n, branches)` how many rows each branch holds.
         categorical: Whether the splits are by category.
+        share: `(n,)` the share of the whole tree's weight that each candidate's node holds.
     """
 
     children: Floats
     rows: Floats
     categorical: bool
+    share: Floats
 
 
 class Best(NamedTuple):

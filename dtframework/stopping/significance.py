@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from dtframework import significance
-from dtframework.arrays import Bools
+from dtframework.arrays import Bools, Floats, Ints
 from dtframework.parameters import number
 from dtframework.stopping.base import Best, Frontier, StoppingRule
 
@@ -42,12 +42,17 @@ class Significance(StoppingRule):
                 continue
             node, children = node[chosen], children[chosen]
             if frontier.counts.shape[1]:
-                weights = significance.class_weights(criterion, frontier.sums[node])
-                rows_per_weight = frontier.counts[node] / np.where(weights > 0, weights, 1)
-                counts = significance.class_weights(criterion, children) * rows_per_weight[:, None]
+                counts = significance.class_weights(criterion, children) * _rows_per_weight(frontier, node)[:, None]
                 log_p[node] = significance.chi_square_test(counts)
             else:
                 log_p[node] = significance.f_test(criterion, children)
         if self.adjust:
             log_p += finalists.log_tried[np.arange(len(log_p)), best.feature]
         return np.minimum(log_p, 0) > np.log(self.alpha)  # type: ignore[no-any-return]
+
+
+def _rows_per_weight(frontier: Frontier, nodes: Ints) -> Floats:
+    """For each class, the factor that undoes its mean weight and discounts only the variation within it."""
+    weights, rows = significance.class_weights(frontier.criterion, frontier.sums[nodes]), frontier.counts[nodes]
+    if_equal_within = significance.class_evidence(weights, weights**2 / np.where(rows > 0, rows, 1))
+    return rows / np.where(weights > 0, weights, 1) * (frontier.weight[nodes] / if_equal_within)[:, None]

@@ -22,21 +22,21 @@ class Case(NamedTuple):
     recipe: dict[str, Any]
 
     def __str__(self) -> str:
-        weights = f", sample_weight={self.data.weights.tolist()}" if (self.data.weights != 1).any() else ""
+        weights = f", frequency={self.data.frequency.tolist()}" if (self.data.frequency != 1).any() else ""
         recipe = "".join(f", {keyword}={value!r}" for keyword, value in self.recipe.items())
         return f"{as_table(self.data).to_dict()}{weights}\n({self.data.schema.task}{recipe})"
 
     def smaller(self) -> Iterator["Case"]:
         """The cases that are one step simpler."""
         data, rows, features = self.data, np.arange(len(self.data)), range(len(self.data.schema.features))
-        simpler = [data.take(rows, np.ones(len(rows)))] if (data.weights != 1).any() else []
+        simpler = [data.take(rows, np.ones(len(rows)))] if (data.frequency != 1).any() else []
         if len(features) > 1:
             simpler += [columns(data, [at for at in features if at != dropped]) for dropped in features]
         if len(rows) > 4:
             simpler += map(data.take, np.array_split(rows, 2))
         if len(rows) > 2:
             simpler += [data.take(np.delete(rows, row)) for row in rows]
-        simpler += [data.take(rows, np.where(rows == row, 1, data.weights)) for row in rows[data.weights != 1]]
+        simpler += [data.take(rows, np.where(rows == row, 1, data.frequency)) for row in rows[data.frequency != 1]]
         return (Case(some, self.recipe) for some in simpler)
 
 
@@ -81,7 +81,7 @@ def sampled(data: Dataset) -> Iterator[Dataset]:
 
 def _weighted(data: Dataset, random: np.random.Generator) -> Dataset:
     weights = random.choice([1.0, 1, 1, 2, 3, 5, 10, 40], len(data)) if random.random() < 0.6 else np.ones(len(data))
-    return attrs.evolve(data, weights=weights)
+    return attrs.evolve(data, frequency=weights)
 
 
 def cases(tables: Iterator[Dataset], count: int, *varied: str) -> list[Case]:

@@ -114,20 +114,22 @@ def _arrays(values: Any) -> list[Array]:
 
 def grows_soundly(builder: Builder, data: Dataset) -> Tree:
     """The tree is well formed, and depends on nothing but which rows there are. Returns it."""
-    given = copy.deepcopy([data.values, data.target, data.weights, dict(data.side)])
+    given = copy.deepcopy([data.values, data.target, data.frequency, dict(data.side)])
     tree = builder.build(data)
     require(isinstance(tree, Tree), f"it must give a Tree, not {type(tree).__name__}")
     for before, after in zip(
-        _arrays(given), _arrays([data.values, data.target, data.weights, dict(data.side)]), strict=True
+        _arrays(given), _arrays([data.values, data.target, data.frequency, dict(data.side)]), strict=True
     ):
         require(np.array_equal(before, after, equal_nan=before.dtype.kind == "f"), "it must not change the data")
     _is_well_formed(tree, data)
     rows = np.arange(len(data))
-    copies = rows.repeat(data.weights.astype(int))[::-1]
-    if builder.build(data.take(copies, np.ones(len(copies)))) != tree:  # One build tells whether to look closer.
+    # One row keeps its frequency, which says that repeats are observations and not copies.
+    whole = np.where(rows == data.frequency.argmax(), data.frequency, 1)
+    repeated = rows.repeat((data.frequency / whole).astype(int))[::-1]
+    if builder.build(data.take(repeated, whole[repeated])) != tree:  # One build tells whether to look closer.
         require(builder.build(data) == tree, "the same data must give the same tree; is it random, or stateful?")
         require(builder.build(data.take(rows[::-1])) == tree, "the order of the rows must not change the tree")
-        raise Broken("a row of weight 3 must count as three copies of it")
+        raise Broken("a row of frequency 3 must count as three such rows")
     return tree
 
 

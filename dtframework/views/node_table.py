@@ -7,7 +7,7 @@ import numpy as np
 
 from dtframework.arrays import Floats, owners
 from dtframework.data import Dataset, as_table, encode
-from dtframework.data.targets import read_weights
+from dtframework.data.sampling import Sampling
 from dtframework.nodes.flow import Flow
 from dtframework.nodes.replay import summarise_all, walk
 from dtframework.nodes.summary import Objective
@@ -27,9 +27,9 @@ def node_table(outline: Outline, objective: Callable[[], Objective], data: Any, 
     table = as_table(data)
     is_wide = not table.named and len(table.names) > len(store.schema.features)
     if target is None and not is_wide and table.find(store.schema.targets[0]) is None:
-        frequencies, values = read_weights(table, weights)[0], encode(table, store.schema, store.used)
-        ones = np.ones(len(values))
-        rows = Dataset(store.schema, values, ones, ones if frequencies is None else frequencies)
+        fields, counted = Sampling(weights).read(table)
+        values = encode(table, store.schema, store.used)[counted]
+        rows = Dataset(store.schema, values, np.ones(len(values)), **fields)
         return _records(outline, _arrivals(outline, rows, has_target=False))
     source = data if isinstance(data, Dataset) else table
     if outline.classes or outline.predicts_targets:

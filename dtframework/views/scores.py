@@ -68,7 +68,7 @@ def _criterion_loss(outline: Outline, data: Dataset, objective: Objective) -> Sc
 
     def loss(node: Ints) -> float:
         nodes, sizes = np.unique(node, return_counts=True)
-        flow = Flow.root(data.weights, node.argsort(kind="stable"))._replace(start=offsets(sizes))
+        flow = Flow.root(data.frequency, node.argsort(kind="stable"))._replace(start=offsets(sizes))
         summary = objective.summarise(data, flow, outline.summary.centre[nodes])[0]
         return float(objective.loss(summary, outline.summary.value[nodes]).sum() / data.weights.sum())
 

@@ -183,8 +183,7 @@ def test_a_row_of_weight_zero_was_never_there():
 
 
 def test_small_weights_are_scaled_to_average_one():
-    assert make_dataset([[0, 0], [1, 1]], sample_weight=[0.25, 0.75]).weights.tolist() == [0.5, 1.5]
-    assert make_dataset([[0, 0], [1, 1]], sample_weight=[0.5, 2.5]).weights.tolist() == [0.5, 2.5]
+    assert make_dataset([[0, 0], [1, 1]], sample_weight=[0.25, 0.75], frequency=[2, 1]).weights.tolist() == [0.5, 0.75]
 
 
 def test_a_dataset_passes_through_or_takes_new_options():

@@ -9,6 +9,7 @@ import dtframework as dt
 from dtframework.default import Cautious, Charged, Damped, NoNetGain, Validated
 from dtframework.testing import check_criterion, check_pruner, check_stopping_rule
 from tests import reference
+from tests.observations import regrouped
 
 TASKS = ["classification", "regression"]
 
@@ -40,11 +41,11 @@ def test_the_tree_depends_on_neither_row_order_nor_threads(task):
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_a_weight_is_that_many_copies(task):
+def test_only_the_observations_matter(task):
     frame = noisy(task, 120)
     weights = np.random.default_rng(0).integers(4, size=len(frame))
-    copied = frame.loc[frame.index.repeat(weights)]
-    assert dt.Builder().build(frame, sample_weight=weights) == dt.Builder().build(copied)
+    rows, frequency = regrouped(weights)
+    assert dt.Builder().build(frame, frequency=weights) == dt.Builder().build(frame.iloc[rows], frequency=frequency)
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e9, 0), (1, 1e9)])

@@ -30,7 +30,7 @@ def cases(draw):
         table.append([rng.choice(pool)] + [None if rng.random() < gaps else rng.choice(pool) for _ in range(n - 1)])
     targets = rng.choice([[0.5, 1.5], [rng.gauss(5, 3) for _ in range(30)]])
     targets = targets if name == "variance" else "ABCD"[: rng.choice([2, 2, 3, 4])]
-    sizes = rng.choice([[1], [1], [2], [1, 2, 5], [1.25, 1.5, 3.75]])
+    sizes = rng.choice([[1], [1], [2], [1, 2, 5], [3, 4]])
     rows = [(x, rng.choice(targets), rng.choice(sizes)) for x in zip(*table, strict=True)]
     return rows, name, policy, multiway, least
 
@@ -44,7 +44,7 @@ def build(rows, name, policy, multiway, least, **keywords):
         **keywords,
     )
     data = {f"x{at}": [x[at] for x, _, _ in rows] for at in range(len(rows[0][0]))}
-    return builder.build(data, [y for _, y, _ in rows], sample_weight=[w for _, _, w in rows])
+    return builder.build(data, [y for _, y, _ in rows], frequency=[w for _, _, w in rows])
 
 
 @settings(max_examples=500)

@@ -46,7 +46,7 @@ def follow(surrogate, value):
 @pytest.mark.parametrize(("seed", "classes"), list(itertools.product(range(6), [2, 3])))
 def test_surrogates_are_the_best_mimics_in_order_and_rows_follow_them(seed, classes):
     frame, weights = related(seed, classes)
-    tree = dt.Builder.id3(missing=Surrogate(3), max_depth=1).build(frame, sample_weight=weights)
+    tree = dt.Builder.id3(missing=Surrogate(3), max_depth=1).build(frame, frequency=weights)
     root = tree.root
     assert root.feature == "key"
     branch = np.array([root.split.categories.get(value, -1) for value in frame["key"]])
@@ -65,7 +65,7 @@ def test_surrogates_are_the_best_mimics_in_order_and_rows_follow_them(seed, clas
 def test_a_surrogate_needs_two_rows_on_each_side():
     data = {"key": [0, 0, 0, 1], "number": [1, 2, 3, 4], "word": list("aaab"), "y": list("aaab")}
     assert dt.Builder.id3(missing="surrogate").build(data).root.surrogates == ()
-    assert len(dt.Builder.id3(missing="surrogate").build(data, sample_weight=[1, 1, 1, 2]).root.surrogates) == 2
+    assert len(dt.Builder.id3(missing="surrogate").build(data, frequency=[1, 1, 1, 2]).root.surrogates) == 2
 
 
 def test_a_split_with_very_many_branches_is_mimicked_on_its_heaviest():

@@ -4,6 +4,7 @@ import pytest
 
 import dtframework as dt
 from dtframework.pruning import Chain, CostComplexity, MergeAlike, ReducedError, Shrinkage
+from tests.observations import regrouped
 from tests.pruning.trees import forcing, problem
 
 PRUNERS = [
@@ -79,12 +80,12 @@ def test_a_pruner_that_removes_a_forced_split_is_caught():
 
 @pytest.mark.parametrize("regression", [False, True])
 @pytest.mark.parametrize("pruner", PRUNERS, ids=repr)
-def test_weights_are_copies_in_any_order(pruner, regression):
+def test_only_the_observations_matter(pruner, regression):
     frame, random = problem(5, regression=regression, gaps=0.1), np.random.default_rng(0)
     weights = random.integers(0, 4, len(frame))
-    copies = frame.loc[random.permutation(frame.index.repeat(weights))]
+    rows, frequency = regrouped(weights)
     builder = dt.Builder.cart(pruner=pruner, max_depth=4)
-    assert builder.build(frame, sample_weight=weights) == builder.build(copies)
+    assert builder.build(frame, frequency=weights) == builder.build(frame.iloc[rows], frequency=frequency)
 
 
 @pytest.mark.parametrize("pruner", PRUNERS, ids=repr)

@@ -5,7 +5,7 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 import dtframework as dt
-from dtframework.nodes.folds import folds
+from dtframework.data.folds import folds
 from dtframework.pruning import CostComplexity
 from tests.pruning.trees import collapsed, problem, prunings, row_losses
 

@@ -101,9 +101,9 @@ def test_rules_of_different_moments_cannot_be_joined_by_and():
         MaxDepth(3) & MinGain(0.1)
 
 
-def test_sizes_count_sample_weights_but_not_class_weights():
+def test_sizes_count_frequencies_but_not_weights():
     table, builder = {"x": [1, 2], "y": ["a", "b"]}, dt.Builder.id3
-    assert builder(min_samples_leaf=5).build(table, sample_weight=[5, 5]).n_leaves == 2
+    assert builder(min_samples_leaf=5).build(table, frequency=[5, 5]).n_leaves == 2
     assert builder(min_samples_leaf=5, class_weight={"a": 5, "b": 5}).build(table).n_leaves == 1
 
 

@@ -147,7 +147,7 @@ BROKEN_SPLITTERS = {
     "one interval": splitter(lambda values, rows: np.arange(len(values)) % 2),
     "has shape": splitter(lambda values, rows: [0, 1]),
     "split none": splitter(lambda values, rows: values > np.inf),
-    "the same tree|change the tree|three copies|other items": splitter(
+    "the same tree|change the tree|three such rows|other items": splitter(
         lambda values, rows: values > np.random.default_rng().choice(values)
     ),
     "other items in the batch": make(dt.Splitter, propose=at_mean_of_batch),
@@ -209,7 +209,7 @@ BROKEN_PRUNERS = {
     "add up to 1": doubled,
     "forced split": lambda self, tree, training: tree.with_store(tree.store.collapse(np.array([0]), "Mine")),
     "order of the rows": lambda self, tree, training: self.cut(tree, [0] if training.data.target[0] else []),
-    "three copies": lambda self, tree, training: self.cut(tree, [0] if len(training.data) < 8 else []),
+    "three such rows": lambda self, tree, training: self.cut(tree, [0] if len(training.data) < 8 else []),
     "recipe": lambda self, tree, training: dt.Tree(tree.store),
 }
 

@@ -1,0 +1,64 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from dtframework.data import make_dataset, with_copies
+
+
+def copies(X, y, **options):
+    return with_copies(make_dataset(X, y, **options)).copies
+
+
+@pytest.mark.parametrize("width", [1, 5])
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_bootstrap_is_copies(task, width):
+    random = np.random.default_rng(0)
+    X, y, rows = random.normal(size=(500, width)), random.integers(0, 2, 500), random.integers(0, 500, 500)
+    assert copies(X[rows], y[rows], task=task).tolist() == np.bincount(rows)[rows].tolist()
+
+
+@pytest.mark.parametrize("related", [False, True])
+def test_banded_rows_only_coincide(related):
+    random = np.random.default_rng(0)
+    X = random.integers(0, 5, (5000, 4))
+    X = np.hstack([X, X * 2, X // 2]) if related else X
+    assert copies(X, random.integers(0, 2, 5000)) is None
+
+
+def test_a_truth_table_given_many_times_is_not_copies():
+    X = np.array(list(itertools.product([0, 1], repeat=6)) * 5)
+    assert copies(X, X.sum(axis=1) % 2) is None
+
+
+def test_a_lookup_by_one_code_is_not_copies():
+    code = np.arange(1000).repeat(5)
+    assert copies({"code": code.astype(str)}, code % 3 == 0) is None
+
+
+def test_a_banded_table_given_twice_is_copies():
+    random = np.random.default_rng(0)
+    X, y = random.integers(0, 5, (2000, 4)), random.integers(0, 2, 2000)
+    assert set(copies(np.vstack([X, X]), np.append(y, y))) == {2}
+
+
+def test_an_oversampled_class_is_copies_where_the_other_coincides():
+    random = np.random.default_rng(0)
+    X, y = random.integers(0, 30, (3000, 3)), random.random(3000) < 0.1
+    rows = np.append(np.arange(3000), random.choice(y.nonzero()[0], 2800))
+    found = copies(np.hstack([X, X])[rows], y[rows])
+    assert found[y[rows]].mean() > 8
+    assert found[~y[rows]].max() == 1
+
+
+@pytest.mark.parametrize("noise", [0, 0.05])
+def test_one_hot_rows_only_coincide(noise):
+    random = np.random.default_rng(0)
+    codes = random.integers(0, 5, (5000, 4))
+    y = (codes.sum(axis=1) % 2 == 0) ^ (random.random(5000) < noise)
+    assert copies(np.eye(5)[codes].reshape(5000, -1), y) is None
+
+
+def test_frequencies_are_taken_at_their_word():
+    X = np.random.default_rng(0).normal(size=(50, 3)).repeat(2, axis=0)
+    assert copies(X, X[:, 0] > 0, frequency=2) is None
