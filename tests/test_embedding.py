@@ -79,14 +79,13 @@ def test_a_later_process_compiles_nothing_and_imports_nothing_heavy():
     dt.Builder.id3().build(np.array([[0.0], [1.0]]), ["a", "b"]).predict(np.zeros((2, 1)))
     printed = run(
         "import sys, numpy as np, dtframework as dt\n"
+        "from numba.core import event\n"
+        "event.register('numba:compile', compiled := event.RecordingListener())\n"
         "X = np.asfortranarray(np.arange(12, dtype='float32').reshape(4, 3))\n"
         "dt.Builder.id3().build(X, list('abba')).predict(X)\n"
-        "print({'pandas', 'sklearn', 'matplotlib', 'duckdb', 'networkx'} & sys.modules.keys())",
-        NUMBA_DEBUG_CACHE="1",
+        "print(compiled.buffer, {'pandas', 'sklearn', 'matplotlib', 'duckdb', 'networkx'} & sys.modules.keys())"
     )
-    assert "data loaded" in printed
-    assert "data saved" not in printed
-    assert printed.endswith("set()\n")
+    assert printed == "[] set()\n"
 
 
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):

@@ -32,6 +32,6 @@ class Matrix(NamedTuple):
 
 @inner
 def value_of(values: Matrix, row: int, feature: int) -> float:
-    """One value. Kernels of other files inline this, so after changing it delete their `__pycache__`."""
+    """One value."""
     at = np.uint64(row * values.row_step + feature * values.feature_step)
     return float(np.float64(values.single[at]) if len(values.single) else values.double[at])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Floats, Ints, calling, kernel, lean
+from dtframework.arrays import Array, Bools, Floats, Ints, kernel, lean
 from dtframework.data.matrix import Matrix, value_of
 from dtframework.nodes.routing import Router, step
 from dtframework.nodes.splits import SPREAD
@@ -112,7 +112,7 @@ def replace_subtrees(bound: Bound, parent: Ints, counts: Floats, is_leaf: Bools,
             below[parent[node]] += errors if is_leaf[node] else below[node]
 
 
-@calling(step)
+@kernel
 def _branches(work: Work, node: int, row: Ints) -> tuple[Ints, Floats]:
     """Each row's branch at a node, and the categories that need new branches, which follow the node's own."""
     router, values = work.router, work.values
@@ -136,7 +136,7 @@ def _branches(work: Work, node: int, row: Ints) -> tuple[Ints, Floats]:
     return branch, new[:count]
 
 
-@calling(step)
+@kernel
 def _divide(
     work: Work, bound: Bound, node: int, row: Ints, size: Floats, pending: list[tuple[int, Ints, Floats]]
 ) -> tuple[float, Floats, Floats]:
@@ -188,7 +188,7 @@ def _divide(
     return errors, share[:spread], new
 
 
-@calling(step)
+@kernel
 def raise_subtrees(work: Work, bound: Bound, pinned: Bools, row: Ints, size: Floats) -> tuple[Floats, Array]:
     """Prune from the leaves up, changing `work.holder` and `work.is_leaf`. The root must not be a leaf.
 

@@ -3,8 +3,6 @@
 A ragged array is a flat array with `start` offsets: item `i` is `flat[start[i]:start[i + 1]]`.
 """
 
-import functools
-import inspect
 import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -23,15 +21,15 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 def kernel(function: _Function, **options: bool) -> _Function:
     """Compile a function with numba, cached on disk and free of the GIL.
 
-    It may only call kernels of its own file, as numba's cache would keep stale code from another; see `calling`.
+    It may use kernels, constants and named tuples of any file, and is compiled again when any of those changes.
     """
     import numba
 
-    jit = functools.partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-    try:
-        return cast(_Function, jit(cache=True)(function))
-    except RuntimeError:  # Neither the installation nor the user's cache folder is writable.
-        return cast(_Function, jit()(function))
+    from dtframework.arrays.cache import KernelCache
+
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    compiled._cache = KernelCache(compiled)
+    return cast(_Function, compiled)
 
 
 def lean(function: _Function) -> _Function:
@@ -45,16 +43,6 @@ def lean(function: _Function) -> _Function:
 def inner(function: _Function) -> _Function:
     """A `lean` kernel that only other kernels may call. Leaving out its Python wrapper halves its compilation."""
     return kernel(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
-
-
-def calling(other: Any) -> Callable[[_Function], _Function]:
-    """Like `kernel`, for one that calls a kernel of another file: that file's state becomes part of its cache key."""
-
-    def decorate(function: _Function) -> _Function:
-        function.__qualname__ += f"_{os.stat(inspect.getfile(inspect.unwrap(other))).st_mtime_ns:x}"
-        return kernel(function)
-
-    return decorate
 
 
 def cores() -> int:
