@@ -18,14 +18,15 @@ from dtframework.comparison import Comparison, compare
 from dtframework.criteria import ImpurityCriterion, SplitCriterion
 from dtframework.data import Dataset, Feature, Kind, Schema, read
 from dtframework.errors import DataError, DataWarning, DTFrameworkError, ModelFileError, StrategyError
-from dtframework.files import load
 from dtframework.missing import MissingValuePolicy
 from dtframework.nodes.assembly import Decision, Leaf
 from dtframework.nodes.node import Node, Split, SurrogateSplit
 from dtframework.nodes.summary import Rows, Slotted
 from dtframework.pruning import Pruner
 from dtframework.registry import register
+from dtframework.registry.migration import redirect_pickles
 from dtframework.serializers import Serializer
+from dtframework.serializers.loading import load
 from dtframework.splitters import NodeSplitter, Splitter
 from dtframework.stopping import StoppingRule
 from dtframework.tree import Tree
@@ -78,3 +79,5 @@ __all__ = [
     "stopping",
     "views",
 ]
+
+redirect_pickles()

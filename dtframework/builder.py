@@ -25,6 +25,7 @@ from dtframework.nodes.replay import refitted
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective
 from dtframework.pruning.base import Pruner, Training, as_pruner
+from dtframework.registry.migration import unpickles_with_defaults
 from dtframework.serializers.base import Serializer
 from dtframework.splitters.base import Splitter
 from dtframework.stopping import MaxDepth, MinSamplesLeaf
@@ -63,6 +64,7 @@ def _columns(schema: Schema) -> tuple[Any, ...]:
     return schema.task, [(feature.name, feature.kind) for feature in schema.features]
 
 
+@unpickles_with_defaults
 @attrs.frozen(kw_only=True)
 class Builder:
     """A recipe for growing trees. Each strategy is an instance or a registered name, like `"tsallis:q=1.5"`.

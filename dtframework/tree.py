@@ -1,6 +1,5 @@
 """`Tree`: the object that users hold."""
 
-import copy
 import functools
 import numbers
 import os
@@ -19,6 +18,9 @@ from dtframework.nodes.node import Node
 from dtframework.nodes.predict import Stops, stops
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective, decide
+from dtframework.registry.recipes import migrated
+from dtframework.storage import files, pickling
+from dtframework.storage.reading import LoadedRecipe
 from dtframework.views import explanation, graph, nested, node_table, scores, text
 from dtframework.views.outline import Outline
 from dtframework.views.rules import Rules
@@ -27,8 +29,6 @@ from dtframework.views.table import Records
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-    from dtframework.serializers import Serializer
 
 Where = int | Node | str | Sequence[Any]
 
@@ -48,7 +48,12 @@ class Tree:
     _recipe: Mapping[str, Any] = attrs.field(factory=dict, eq=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Tree, (self.store, self._recipe)
+        return _unpickle, (pickling.pack(self.store, self._recipe),)
+
+    def __deepcopy__(self, memo: Any = None) -> "Tree":
+        return self.with_store(self.store)  # It is immutable, and copying through a pickle would be slow.
+
+    __copy__ = __deepcopy__
 
     @classmethod
     def assemble(
@@ -80,7 +85,8 @@ class Tree:
     @property
     def recipe(self) -> dict[str, Any]:
         """The strategies, parameters and version that grew the tree, as plain data."""
-        return copy.deepcopy(dict(self._recipe))
+        recipe: dict[str, Any] = migrated(dict(self._recipe))
+        return recipe
 
     @property
     def schema(self) -> Schema:
@@ -312,7 +318,7 @@ class Tree:
 
         return render(self._outline, "svg").decode()
 
-    def save(self, path: str | os.PathLike[str], format: "str | Serializer | None" = None, **options: Any) -> None:
+    def save(self, path: str | os.PathLike[str], format: str | files.Format | None = None, **options: Any) -> None:
         """Write the tree, or a picture of it, to a file.
 
         Args:
@@ -320,12 +326,16 @@ class Tree:
             format: A serializer or its name. By default the one named like the file's suffix, else the Builder's.
             **options: For the serializer.
         """
-        from dtframework import files
-
-        files.save(self, path, format, **options)
+        preferred = None if isinstance(self._recipe, LoadedRecipe) else self._recipe.get("serializer")
+        files.save(self, path, files.choose(os.fsdecode(path), format, preferred), options)
 
     def __str__(self) -> str:
         return self.to_text()
 
     def __repr__(self) -> str:
         return f"Tree({self.task}, n_leaves={self.n_leaves}, depth={self.depth})"
+
+
+def _unpickle(state: dict[str, Any]) -> Tree:
+    """Pickles name this function, so it must stay here."""
+    return Tree(*pickling.unpack(state))

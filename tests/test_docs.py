@@ -23,7 +23,7 @@ BLOCK = re.compile(r"^( *)```(python|bash)[^\n]*\n(.*?)^\1```", re.MULTILINE | r
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(registry, "_registered", {})
+    monkeypatch.setattr(registry.strategies, "_registered", {})
     plt.switch_backend("agg")
     module = types.ModuleType("example")  # A real module, so that the page's classes can be pickled.
     monkeypatch.setitem(sys.modules, "example", module)

@@ -5,16 +5,29 @@ import pickle
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 from sklearn.base import clone
 
 import dtframework as dt
 from dtframework import registry
+from dtframework.registry import migration
 from dtframework.serializers import Json
 from tests.fixtures.make import answers, made_up
 
 ARCHIVES = {path.stem: zipfile.Path(path) for path in sorted((Path(__file__).parent / "fixtures").glob("*.zip"))}
 X, Y = made_up()
+
+
+def target_of(tree, name):
+    special = {
+        "pickle-only": [frozenset([label]) for label in Y["label"].tolist()],
+        "assembled": np.where(Y["label"] == "mid", "low", Y["label"]),
+        "targets": np.column_stack([Y["amount"], Y["visits"]]),
+        "poisson": Y["visits"],
+        "survival": Y["visits"] + 1.0,
+    }
+    return special.get(name, Y["label" if tree.classes else "amount"])
 
 
 def each(*folders):
@@ -48,6 +61,28 @@ def test_a_pickled_tree_loads_whole(archive, file, tmp_path):
 @each("json")
 def test_a_json_file_predicts_as_when_it_was_saved(archive, file):
     assert_answers_as_when_saved(Json().loads(file.read_bytes()), archive, file.stem)
+
+
+@each("json", "fresh")
+def test_a_loaded_tree_has_names_in_its_recipe_and_can_be_refitted_and_pruned(archive, file):
+    tree = Json().loads(file.read_bytes()) if file.suffix == ".json" else pickle.loads(file.read_bytes())
+    assert "dtframework" not in json.dumps(tree.recipe)
+    registry.restore(tree.recipe)
+    data, target = X.assign(treatment=Y["flag"], event=Y["flag"]), target_of(tree, file.stem)
+    refitted = tree.refit(data, target)
+    assert refitted.apply(X).tolist() == tree.apply(X).tolist()
+    assert refitted.root.rows == pytest.approx(len(X))
+    assert dt.pruning.ReducedError().prune(tree, data, target).n_leaves <= tree.n_leaves
+    assert dt.pruning.CostComplexity(cp=1).prune(tree).n_leaves <= 1 + tree.root.forced
+
+
+def test_a_class_that_has_moved_and_gained_a_field_is_found_through_the_table(monkeypatch):
+    old, new = "dtframework.gone.limits:Depth", dt.pruning.Pessimistic
+    monkeypatch.setitem(migration.MOVED, old, "dtframework.pruning:Pessimistic")
+    migration.redirect_pickles()
+    state = pickle.dumps({"confidence": 0.125, "dropped": 1}, protocol=0).removesuffix(b".")
+    assert pickle.loads(b"cdtframework.gone.limits\nDepth\n)\x81" + state + b"b.") == new(0.125)
+    assert registry.restore({"strategy": old, "parameters": {"confidence": 0.125, "dropped": 1}}) == new(0.125)
 
 
 @each("estimators")

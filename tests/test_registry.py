@@ -1,6 +1,7 @@
 """Finding strategies by name, in scripts and in installed distributions."""
 
 import dataclasses
+import pickle
 import sys
 
 import attrs
@@ -32,10 +33,15 @@ class Tsallis(dt.ImpurityCriterion):
         return (1 - (p**self.q).sum(axis=-1)) / (self.q - 1)
 
 
+def forget_entry_points():
+    registry.strategies._entry_points.cache_clear()
+    registry.strategies.installed.cache_clear()
+
+
 @pytest.fixture(autouse=True)
 def install(tmp_path, monkeypatch):
     """Install a distribution of one module, with these criteria as entry points, for one test."""
-    monkeypatch.setattr(registry, "_registered", {})
+    monkeypatch.setattr(registry.strategies, "_registered", {})
     monkeypatch.syspath_prepend(tmp_path)
     modules = []
 
@@ -47,13 +53,13 @@ def install(tmp_path, monkeypatch):
         (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
         lines = [f"{key} = {module}:{value}\n" for key, value in criteria.items()]
         (info / "entry_points.txt").write_text("[dtframework.criteria]\n" + "".join(lines))
-        registry._entry_points.cache_clear()
+        forget_entry_points()
 
     yield install
     for module in modules:
         sys.modules.pop(module, None)
     if modules:
-        registry._entry_points.cache_clear()
+        forget_entry_points()
 
 
 def root(criterion):
@@ -167,6 +173,27 @@ def test_a_described_strategy_is_restored_but_names_nothing_to_import(install):
     with pytest.raises(dt.StrategyError, match="Install or define it"):
         registry.restore({"strategy": "acme_unlisted:Error", "parameters": {}})
     assert "acme_unlisted" not in sys.modules
+
+
+def test_a_recipe_has_registered_names_and_outlives_a_plugins_move(install):
+    install("acme-trees", SOUND, mistakes="Error")
+    tree = dt.Builder.id3(criterion="mistakes").build(dt.datasets.weather())
+    named = {"strategy": "mistakes", "kind": "criteria", "parameters": {}}
+    assert tree.recipe["criterion"] == named
+    assert b"acme_trees" not in pickle.dumps(tree.objective().criterion)
+    old = dt.Tree(tree.store, {"criterion": {"strategy": "acme_trees.gone:Error", "parameters": {}}})
+    assert old.recipe["criterion"] == named
+    assert old.refit(dt.datasets.weather()) == tree
+
+
+def test_a_class_from_a_script_is_found_by_its_name_or_else_its_path():
+    assert registry.describe(Tsallis())["strategy"] == f"{__name__}:Tsallis"
+    dt.register("mine", Tsallis)
+    described = registry.describe(Tsallis(3))
+    assert described["strategy"] == "mine"
+    assert registry.restore(described | {"class": "__main__:Elsewhere"}) == Tsallis(3)
+    registry.strategies._registered.clear()
+    assert registry.restore(described) == Tsallis(3)
 
 
 class Plain(dt.ImpurityCriterion):

@@ -1,13 +1,17 @@
+import datetime
 import json
 import os
 import pickle
+import re
 import stat
+import zoneinfo
 from pathlib import Path
 
 import pytest
 
 import dtframework as dt
-from dtframework import ModelFileError, files, registry
+from dtframework import ModelFileError, registry
+from dtframework.storage import files
 
 FIXTURES = Path(__file__).parent / "fixtures" / "v1"
 EXPECTED = json.loads((FIXTURES.parent / "v1-predictions.json").read_text(encoding="utf-8"))
@@ -30,7 +34,7 @@ class Trap:
 @pytest.mark.parametrize("name", ["t.json", "t.JSON", "t", "t.model", "t.v1.2"])
 def test_json_is_the_default(tmp_path, name):
     weather().save(tmp_path / name)
-    assert json.loads((tmp_path / name).read_bytes())["version"] == 1
+    assert json.loads((tmp_path / name).read_bytes())["version"] == 2
     assert dt.load(str(tmp_path / name)) == weather()
 
 
@@ -90,9 +94,35 @@ def test_the_recipe_in_a_file_never_chooses_a_serializer(tmp_path):
 
 def test_a_tree_loads_and_predicts_without_the_strategies_that_grew_it(tmp_path):
     weather().save(path := tmp_path / "t.json")
-    path.write_bytes(path.read_bytes().replace(b'"strategy": "dtframework', b'"strategy": "absent'))
+    path.write_bytes(path.read_bytes().replace(b'"strategy": "', b'"strategy": "absent_'))
     assert dt.load(path).recipe["criterion"]["strategy"].startswith("absent")
     assert dt.load(path).predict(dt.datasets.weather()).tolist().count("yes") == 9
+    with pytest.raises(dt.StrategyError, match="needs the strategy 'absent_entropy'"):
+        dt.load(path).refit(dt.datasets.weather())
+
+
+def test_a_pickle_holds_the_versioned_form_and_labels_of_any_type():
+    labels = [frozenset("a"), datetime.datetime(2024, 7, 1, tzinfo=zoneinfo.ZoneInfo("UTC"))]
+    root = dt.Decision(dt.Split("x", categories={labels[0]: 0, labels[1]: 1}), map(dt.Leaf, labels))
+    tree = dt.Tree.assemble(root, dt.Schema([dt.Feature("x", "category", labels)], "classification", classes=labels))
+    loaded = pickle.loads(pickled := pickle.dumps(tree))
+    assert loaded == tree
+    assert repr(loaded.schema) == repr(tree.schema)
+    with pytest.raises(ModelFileError, match=r"version is 9.*Upgrade"):
+        pickle.loads(pickled.replace(b'"version": 2', b'"version": 9'))
+
+
+@pytest.mark.parametrize("preset", ["default", "id3", "c45", "cart", "chaid"])
+def test_a_pickled_estimator_names_no_module_that_is_free_to_move(preset):
+    from dtframework.sklearn import TreeClassifier
+
+    data = {"x": [1, 2, 3, 4] * 10}
+    estimator = TreeClassifier(preset, criterion=dt.criteria.Gini()).fit(data, list("aabb") * 10)
+    named = set(re.findall(rb"dtframework\.[\w.]+", pickle.dumps(estimator, protocol=2)))
+    assert named == {b"dtframework.sklearn.estimators", b"dtframework.tree", b"dtframework.registry.strategies"}
+    loaded = pickle.loads(pickle.dumps(estimator))
+    assert (loaded.tree_, loaded.tree_.recipe) == (estimator.tree_, estimator.tree_.recipe)
+    assert loaded.get_params() == estimator.get_params()
 
 
 @pytest.mark.parametrize("failure", [OSError(28, "No space left on device"), KeyboardInterrupt()])

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from dtframework.errors import DataError
-from dtframework.files import write_atomically
+from dtframework.storage.files import write_atomically
 from dtframework.views.words import inert
 
 _FORMULA = re.compile(r"\s*[=@]|[\t\r]|\s*[-+](?![\d.]*(?:[eE][-+]?\d+)?$)")

@@ -8,7 +8,7 @@ from typer import BadParameter, Option
 import dtframework as dt
 from dtframework.cli.options import Data, Format, Model, ModelFormat, Reading, load
 from dtframework.cli.output import check_csv_name, check_output, write_csv
-from dtframework.files import write_atomically
+from dtframework.storage.files import write_atomically
 from dtframework.views.table import Records
 from dtframework.views.words import counted
 

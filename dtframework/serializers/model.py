@@ -5,12 +5,10 @@ from typing import Any
 
 import attrs
 
-from dtframework.errors import DataError, ModelFileError
-from dtframework.nodes.checks import check_store
 from dtframework.serializers.base import Serializer
-from dtframework.serializers.reading import read
-from dtframework.serializers.values import parse, to_bytes
-from dtframework.serializers.writing import write
+from dtframework.storage.reading import read
+from dtframework.storage.values import parse
+from dtframework.storage.writing import write
 from dtframework.tree import Tree
 
 
@@ -28,21 +26,12 @@ class Json(Serializer):
     def dumps(self, tree: Tree, **options: Any) -> bytes:
         """The tree as UTF-8 JSON."""
         self.check_options(options)
-        try:
-            check_store(tree.store)  # Never write what would not load.
-        except DataError as error:
-            raise ModelFileError(str(error)) from error
-        return to_bytes(write(tree))
+        return write(tree.store, tree.recipe)
 
     def loads(self, data: bytes, **options: Any) -> Tree:
         """The tree in some JSON, all of which is checked."""
         self.check_options(options)
-        try:
-            return read(parse(data))
-        except DataError as error:
-            raise ModelFileError(str(error)) from error
-        except RecursionError:  # A category in a split, nested nearly as deeply as the parser allows.
-            raise ModelFileError("It is nested too deeply.") from None
+        return Tree(*read(data))
 
     @staticmethod
     def schema() -> dict[str, Any]:

@@ -13,7 +13,7 @@ from dtframework.errors import DataError, ModelFileError
 from dtframework.nodes.assembly import Decision, Leaf, assemble
 from dtframework.nodes.node import Split
 from dtframework.serializers.base import Serializer
-from dtframework.serializers.values import parse, shown, to_bytes, to_text
+from dtframework.storage.values import parse, shown, to_bytes, to_text
 from dtframework.tree import Tree
 from dtframework.views.nested import keyed
 from dtframework.views.outline import ROOT, Branch, Outline

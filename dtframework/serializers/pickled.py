@@ -15,7 +15,7 @@ from dtframework.tree import Tree
 class Pickle(Serializer):
     """A Python pickle. Loading one can run any code, so it takes `format="pickle"`, whatever the suffix.
 
-    It is tied to the release that wrote it. Prefer `Json` for anything that is kept or shared.
+    It holds the same form as `Json`, and labels of any type. Prefer `Json` for anything that is shared.
 
     Examples:
         >>> import dtframework as dt
@@ -36,6 +36,8 @@ class Pickle(Serializer):
         self.check_options(options)
         try:
             tree = pickle.loads(data)
+        except ModelFileError:
+            raise
         except Exception as error:  # A damaged pickle can raise anything.
             raise ModelFileError(f"It is not a whole pickle ({type(error).__name__}: {error}).") from error
         if not isinstance(tree, Tree):

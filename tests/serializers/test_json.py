@@ -174,7 +174,8 @@ def changed(file, path, value):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (["version"], 2, "version is 2.*Upgrade"),
+        (["version"], 0, "damaged"),
+        (["version"], 3, "version is 3.*Upgrade"),
         (["version"], True, "damaged"),
         (["format"], ..., "not a saved tree"),
         (["nodes"], [], "from 1 to"),

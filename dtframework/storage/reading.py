@@ -8,16 +8,14 @@ import numpy as np
 
 from dtframework.arrays import Floats, offsets
 from dtframework.data import Feature, Kind, Schema
-from dtframework.errors import ModelFileError
-from dtframework.files import LoadedRecipe
+from dtframework.errors import DataError, ModelFileError
 from dtframework.nodes.assembly import ROUTES, Encoded, as_table
 from dtframework.nodes.checks import check_schema, check_size, check_store
 from dtframework.nodes.splits import STOP
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Summary
-from dtframework.serializers.values import NON_FINITE, check_plain, read_cut, read_value, shown
-from dtframework.serializers.writing import FORMAT, VERSION
-from dtframework.tree import Tree
+from dtframework.storage.values import NON_FINITE, check_plain, parse, read_cut, read_value, shown
+from dtframework.storage.writing import FORMAT, VERSION
 
 _WORDS = {str: "text", int: "a whole number", list: "a list", dict: "an object", bool: "true or false"}
 
@@ -60,13 +58,27 @@ _BY_CUTS = _Record({"feature": str, "cuts": list}, branches=list)
 _BY_CATEGORY = _Record({"feature": str, "categories": list, "branches": list}, otherwise=int)
 
 
-def read(file: Any) -> Tree:
-    """The tree that parsed JSON describes. Raises `ModelFileError` or `DataError` if there is none."""
+class LoadedRecipe(dict[str, Any]):
+    """A recipe that came from a file. Anyone could have written it, so it never chooses a serializer."""
+
+
+def read(data: bytes) -> tuple[NodeStore, LoadedRecipe]:
+    """The nodes and recipe in a file of any version. Raises `ModelFileError` if it holds no sound tree."""
+    try:
+        file = parse(data)
+        return _store(file), LoadedRecipe(file.get("recipe", {}))
+    except DataError as error:
+        raise ModelFileError(str(error)) from error
+    except RecursionError:  # A category in a split, nested nearly as deeply as the parser allows.
+        raise ModelFileError("It is nested too deeply.") from None
+
+
+def _store(file: Any) -> NodeStore:
     if type(file) is not dict or file.get("format") != FORMAT:
         raise ModelFileError("It is JSON, but not a saved tree. For a nested dict, pass format='dict'.")
-    if type(version := file.get("version")) is not int or version != VERSION:
+    if type(version := file.get("version")) is not int or not 1 <= version <= VERSION:
         advice = "Upgrade dtframework." if type(version) is int and version > VERSION else "It is damaged."
-        raise ModelFileError(f"Its format version is {shown(version)}, and this release reads {VERSION}. {advice}")
+        raise ModelFileError(f"Its format version is {shown(version)}, and this release reads 1 to {VERSION}. {advice}")
     _FILE.check(file, "The file")
     nodes = file["nodes"]
     check_size(len(nodes), len(file.get("classes", ())))
@@ -79,7 +91,7 @@ def read(file: Any) -> Tree:
             raise ModelFileError(f"Node {at} has the id {shown(node['id'])}. Ids count from 0, in order.")
     store = NodeStore(
         schema=schema,
-        summary=_summary(nodes, len(schema.classes)),
+        summary=_summary(nodes, len(schema.classes), version),
         share=_column(nodes, "share"),
         score=_column(nodes, "score"),
         gain=_column(nodes, "gain"),
@@ -91,7 +103,7 @@ def read(file: Any) -> Tree:
         **_structure(nodes, schema),
     )
     check_store(store)
-    return Tree(store, LoadedRecipe(file.get("recipe", {})))
+    return store
 
 
 def _schema(file: dict[str, Any]) -> Schema:
@@ -139,7 +151,7 @@ def _column(nodes: list[dict[str, Any]], name: str) -> Floats:
     return _floats([node.get(name, 0) for node in nodes], name)
 
 
-def _summary(nodes: list[dict[str, Any]], n_classes: int) -> Summary:
+def _summary(nodes: list[dict[str, Any]], n_classes: int, version: int) -> Summary:
     none: list[float] = []
     lists = {
         name: _matrix([node.get(name, none) for node in nodes], name, n_classes)
@@ -156,8 +168,8 @@ def _summary(nodes: list[dict[str, Any]], n_classes: int) -> Summary:
         return _matrix([node.get(name, node.get("counts", none)) for node in nodes], name, n_classes)
 
     summary = Summary(rows, like_rows("weight"), sums=like_counts("sums"), loss=_column(nodes, "loss"), **lists)
-    if not any("evidence" in node or "weighted_counts" in node for node in nodes):
-        return summary
+    if version == 1:
+        return summary  # The store works out the two fields that this version lacks.
     return summary._replace(evidence=like_rows("evidence"), weighted_counts=like_counts("weighted_counts"))
 
 

@@ -1,26 +1,32 @@
-"""A tree as the text of a JSON model file. `tree.schema.json` describes the format."""
+"""A tree as the text of a JSON model file. `serializers/tree.schema.json` describes the format."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from dtframework.arrays import Bools, Floats
+from dtframework.errors import DataError, ModelFileError
 from dtframework.nodes.assembly import ROUTES
+from dtframework.nodes.checks import check_store
 from dtframework.nodes.splits import STOP
 from dtframework.nodes.store import NodeStore
-from dtframework.serializers.values import check_plain, to_text, write_cut, write_floats, write_value
-from dtframework.tree import Tree
+from dtframework.registry.recipes import migrated
+from dtframework.storage.values import check_plain, to_bytes, to_text, write_cut, write_floats, write_value
 
 FORMAT = "dtframework.tree"
-VERSION = 1
+VERSION = 2
 
 _MOST_LISTED = 32
 
 
-def write(tree: Tree) -> str:
-    """The file's text, with a line for each feature, each part of the recipe and each node."""
-    store, schema, recipe = tree.store, tree.schema, tree.recipe
+def write(store: NodeStore, recipe: Mapping[str, Any]) -> bytes:
+    """The file, with a line for each feature, each part of the recipe and each node."""
+    try:
+        check_store(store)  # Never write what would not load.
+    except DataError as error:
+        raise ModelFileError(str(error)) from error
+    schema, recipe = store.schema, migrated(dict(recipe))
     head: dict[str, Any] = {"format": FORMAT, "version": VERSION, "task": schema.task, "targets": schema.targets}
     if schema.classes:
         head["classes"] = [write_value(label) for label in schema.classes]
@@ -41,10 +47,10 @@ def write(tree: Tree) -> str:
         '"recipe": ' + _block("{}", _members(recipe), "  "),
         '"nodes": ' + _block("[]", map(to_text, _nodes(store, categories)), "  "),
     ]
-    return _block("{}", parts, "") + "\n"
+    return to_bytes(_block("{}", parts, "") + "\n")
 
 
-def _members(members: dict[str, Any]) -> Iterator[str]:
+def _members(members: Mapping[str, Any]) -> Iterator[str]:
     return (f"{to_text(key)}: {to_text(value)}" for key, value in members.items())
 
 

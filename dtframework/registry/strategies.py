@@ -1,17 +1,18 @@
 """Finding strategies by name, through entry points that are listed at first need and loaded at first use."""
 
 import ast
+import contextlib
+import copyreg
 import difflib
 import functools
 import inspect
-import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex, TypeVar
 
 import attrs
-import numpy as np
 
 from dtframework.errors import StrategyError
+from dtframework.registry.migration import unpickles_with_defaults
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -32,6 +33,24 @@ class Strategy:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in parameters(self).items())})"
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """An installed strategy is pickled under its registered name, so that its class is free to move."""
+        name, is_installed = name_of(type(self))
+        usual = super().__reduce_ex__(max(int(protocol), 2))
+        if not is_installed or usual[:2] != (copyreg.__newobj__, (type(self),)):  # type: ignore[attr-defined]
+            return super().__reduce_ex__(protocol)
+        return (_unpickle, (self.group, name), *usual[2:])
+
+    @classmethod
+    def __attrs_init_subclass__(cls) -> None:
+        unpickles_with_defaults(cls)
+
+
+def _unpickle(group: str, name: str) -> Strategy:
+    """An instance for pickle to fill. Pickles name this function, so it must stay here."""
+    cls = lookup(name, interface(group))
+    return cls.__new__(cls)
 
 
 def parameters(strategy: Any) -> dict[str, Any]:
@@ -116,6 +135,26 @@ def names(base: type[Strategy]) -> list[str]:
     return sorted({*_entry_points(base.group), *(name for group, name in _registered if group == base.group)})
 
 
+@functools.cache
+def installed(group: str, package: str) -> dict[str, type[Strategy]]:
+    """The working strategies of one kind that a top-level package registers, by name."""
+    found = {}
+    for name, points in sorted(_entry_points(group).items()):
+        for point in points:
+            if point.module.partition(".")[0] == package:
+                with contextlib.suppress(StrategyError):
+                    found[name] = _load(point, interface(group))
+    return found
+
+
+def name_of(cls: type[Strategy]) -> tuple[str | None, bool]:
+    """A class's registered name, if it has one; and whether that comes from an installed package."""
+    for name, known in installed(cls.group, cls.__module__.partition(".")[0]).items():
+        if known is cls:
+            return name, True
+    return next((name for (_, name), known in _registered.items() if known is cls), None), False
+
+
 def lookup(name: str, base: type[S]) -> type[S]:
     """The class that a name stands for."""
     if (base.group, name) in _registered:
@@ -132,14 +171,14 @@ def resolve(given: object, base: type[S]) -> S:
     if isinstance(given, base):
         return given
     if isinstance(given, type) and issubclass(given, base):
-        return _create(given, [], {})
+        return create(given, [], {})
     if not isinstance(given, str):
         raise StrategyError(f"Expected a {base.__name__} or the name of one, not {given!r}.")
     name, _, text = given.partition(":")
     pairs = [part.rpartition("=") for part in text.split(",") if part.strip()]
     positional = [_literal(value) for key, _, value in pairs if not key]
     keywords = {key.strip(): _literal(value) for key, _, value in pairs if key}
-    return _create(lookup(name.strip(), base), positional, keywords)
+    return create(lookup(name.strip(), base), positional, keywords)
 
 
 def _literal(text: str) -> Any:
@@ -150,7 +189,8 @@ def _literal(text: str) -> Any:
         return words.get(text.strip().lower(), text.strip())
 
 
-def _create(cls: type[S], positional: list[Any], keywords: Mapping[str, Any]) -> S:
+def create(cls: type[S], positional: list[Any], keywords: Mapping[str, Any]) -> S:
+    """An instance; or an error that lists the class's parameters."""
     try:
         return cls(*positional, **keywords)
     except (TypeError, ValueError) as error:
@@ -158,59 +198,6 @@ def _create(cls: type[S], positional: list[Any], keywords: Mapping[str, Any]) ->
         raise StrategyError(
             f"Cannot make {cls.__name__} (parameters: {accepted}): {error.args[0] if error.args else error}"
         ) from error
-
-
-def _path(cls: type) -> str:
-    return f"{cls.__module__}:{cls.__qualname__}"
-
-
-def describe(value: Any) -> Any:
-    """A strategy, or anything it holds, as strict JSON data: `{"strategy": class, "parameters": {...}}`."""
-    if value is None or type(value) in (str, int, bool):
-        return value
-    if isinstance(value, Strategy):
-        return {"strategy": _path(type(value)), "parameters": describe(parameters(value))}
-    if isinstance(value, np.ndarray):
-        return {"array": describe(value.tolist())}
-    if isinstance(value, np.generic):
-        return describe(value.item())
-    if isinstance(value, float):
-        return value if math.isfinite(value) else {"float": repr(value)}
-    if isinstance(value, Mapping):
-        return {str(key): describe(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [describe(item) for item in value]
-    return getattr(value, "__qualname__", None) or str(value)
-
-
-def restore(described: Any) -> Any:
-    """Undo `describe`. Only strategies already defined or installed are made: a file names nothing to import."""
-    if isinstance(described, list):
-        return tuple(restore(item) for item in described)
-    if not isinstance(described, dict):
-        return described
-    if described.keys() == {"array"}:
-        return np.array(restore(described["array"]))
-    if described.keys() == {"float"}:
-        return float(described["float"])
-    if described.keys() != {"strategy", "parameters"}:
-        return {key: restore(item) for key, item in described.items()}
-    cls = _defined(described["strategy"])
-    if cls is None:
-        plugins()  # Loads the installed ones.
-        cls = _defined(described["strategy"])
-    if cls is None:
-        raise StrategyError(f"This needs the strategy {described['strategy']}. Install or define it first.")
-    return _create(cls, [], {key: restore(item) for key, item in described["parameters"].items()})
-
-
-def _defined(path: str) -> type[Strategy] | None:
-    """The latest class of this name: attrs, and a notebook cell run twice, leave earlier ones behind."""
-    found, pending = None, Strategy.__subclasses__()
-    for cls in pending:
-        pending.extend(cls.__subclasses__())
-        found = cls if _path(cls) == path else found
-    return found
 
 
 @attrs.frozen
