@@ -22,9 +22,12 @@ from dtframework.errors import DataError, StrategyError, blame
 from dtframework.missing.base import MissingValuePolicy
 from dtframework.nodes.node import Node, Split
 from dtframework.nodes.replay import refitted
+from dtframework.nodes.shrinkage import refitted_and_shrunk
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective
+from dtframework.parameters import number
 from dtframework.pruning.base import Pruner, Training, as_pruner
+from dtframework.pruning.best_subtree import BestSubtree
 from dtframework.registry.migration import unpickles_with_defaults
 from dtframework.serializers.base import Serializer
 from dtframework.splitters.base import Splitter
@@ -82,6 +85,7 @@ class Builder:
         class_weight: A weight for each class, by label; or `"balanced"`.
         costs: The cost of each mistake, keyed by `(actual, predicted)`. Others cost 1.
         max_depth: Adds `MaxDepth` to the rules.
+        max_leaves: The most leaves. A pruned tree with more is cut back to its `BestSubtree` of that size.
         min_samples_leaf: Adds `MinSamplesLeaf` to the rules.
         max_features: How many random features each node tries: a count, a fraction, `"sqrt"` or `"log2"`.
         n_jobs: How many threads to use; by default, one for each core. The tree does not depend on it.
@@ -104,6 +108,7 @@ class Builder:
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = attrs.field(default=None, hash=False)
     costs: Mapping[tuple[Any, Any], float] | None = attrs.field(default=None, hash=False)
     max_depth: int | None = None
+    max_leaves: int | None = attrs.field(default=None, validator=attrs.validators.optional(number(1, whole=True)))
     min_samples_leaf: float | None = None
     max_features: int | float | Literal["sqrt", "log2"] | None = None
     n_jobs: int | None = None
@@ -201,7 +206,7 @@ class Builder:
             feature_names=feature_names,
             side=side,
         )
-        tree = self._run(self.training(dataset, progress=progress))
+        tree = self._run(dataset, self.objective(dataset), Start(), progress)
         if progress and self.pruner:
             progress(1.0)
         return tree
@@ -261,11 +266,12 @@ class Builder:
         rows = editing.rows_at(store, dataset, node.id)
         forced = None if split is None else editing.as_forced(store, split)
         start = Start(node.depth, int(store.is_leaf.sum()) - 1, forced)
-        training = self.training(rows, objective=objective, start=start)
-        subtree = self._run(training)
-        if forced and not subtree.root.forced:  # The pruner grew from too few of the rows to fill the branches.
-            subtree = training.grow(rows)
-        return subtree.with_store(editing.grafted(store, node.id, subtree.store))
+        subtree = self._run(rows, objective, start)
+        store, recipe = editing.grafted(store, node.id, subtree.store), subtree.recipe
+        if node.id and "shrinkage" in recipe:  # One strength serves the whole tree, and the tree's own comes first.
+            strength = recipe["shrinkage"] = tree.recipe.get("shrinkage", recipe["shrinkage"])
+            store = refitted_and_shrunk(store, objective, dataset, strength)
+        return Tree(store, recipe)
 
     def rank_splits(
         self, data: Any, target: Any = None, *, tree: Tree | None = None, at: Any = 0, **options: Any
@@ -306,11 +312,27 @@ class Builder:
         side = side or self.criterion.side_columns
         return self.dataset(editing.known_rows(store, data, target, side=side, **sampling))
 
-    def _run(self, training: Training) -> Tree:
-        if self.pruner is None:
-            return training.grow(training.data)
-        with blame(self.pruner):
-            return self.pruner.build(training)
+    def _run(
+        self, data: Dataset, objective: Objective, start: Start, progress: Callable[[float], None] | None = None
+    ) -> Tree:
+        """Grow and prune a tree, or the subtree at `start`, within `max_leaves`."""
+
+        def build(*rules: StoppingRule) -> tuple[Tree, Training]:
+            builder = attrs.evolve(self, stopping=(*self.stopping, *rules)) if rules else self
+            training = builder.training(data, progress=None if rules else progress, objective=objective, start=start)
+            if self.pruner:
+                with blame(self.pruner):
+                    tree = self.pruner.build(training)
+                # A pruner that grows from part of the rows may have too few of them to make a forced split.
+                if tree.root.forced or not start.forced:
+                    return tree, training
+            return training.grow(data), training
+
+        if self.max_leaves is None:
+            return build()[0]
+        if self.max_leaves <= start.other_leaves:
+            raise DataError(f"The rest of the tree already has {start.other_leaves} leaves. Raise max_leaves.")
+        return BestSubtree(self.max_leaves - start.other_leaves).best_of(build)
 
     def training(
         self,
@@ -393,7 +415,8 @@ class Builder:
         )
 
     def _rules(self) -> tuple[StoppingRule, ...]:
-        limits: Any = ((MaxDepth, self.max_depth), (MinSamplesLeaf, self.min_samples_leaf))
+        deepest = None if self.max_leaves is None else self.max_leaves - 1
+        limits: Any = ((MaxDepth, self.max_depth), (MaxDepth, deepest), (MinSamplesLeaf, self.min_samples_leaf))
         return alternatives((*self.stopping, *(rule(limit) for rule, limit in limits if limit is not None)))
 
     def _count_features(self, total: int) -> int | None:

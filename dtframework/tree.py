@@ -13,7 +13,7 @@ from dtframework import registry
 from dtframework.arrays import Array, Floats, Ints
 from dtframework.data import Feature, Schema, Task, encode, encode_row, is_row, labels_array
 from dtframework.errors import DataError
-from dtframework.nodes import assembly, replay
+from dtframework.nodes import assembly, replay, shrinkage
 from dtframework.nodes.node import Node
 from dtframework.nodes.predict import Stops, stops
 from dtframework.nodes.store import NodeStore
@@ -280,7 +280,8 @@ class Tree:
     def refit(self, data: Any, target: Any = None, *, sample_weight: Any = None) -> "Tree":
         """A tree with the same splits and routes for missing values, whose nodes are estimated from `data` alone.
 
-        The arguments are those of `evaluate`. A node that no row reaches predicts as its parent does.
+        The arguments are those of `evaluate`. A node that no row reaches predicts as its parent does. A tree from
+        the default pruner has its predictions shrunk again, with the same strength.
         """
         objective = self.objective()
         rows = scores.labelled(self.store, data, target, sample_weight, objective)
@@ -289,6 +290,8 @@ class Tree:
                 f"{unseen:,} of {len(rows):,} rows have a class that the tree does not know. "
                 "Leave them out, or grow a new tree."
             )
+        if strength := self._recipe.get("shrinkage"):
+            return self.with_store(shrinkage.refitted_and_shrunk(self.store, objective, rows, strength))
         return self.with_store(replay.refitted(self.store, objective, rows))
 
     def plot(

@@ -3,6 +3,7 @@
 from dtframework.criteria.base import ByTask, Finalists, ImpurityCriterion, SplitCriterion
 from dtframework.criteria.c45 import C45Ratio
 from dtframework.criteria.chaid import AdjustedP
+from dtframework.criteria.charged import Charged, ChargedGain, ChargedVariance
 from dtframework.criteria.classification import ChiSquare, GainRatio, Gini, InformationGain
 from dtframework.criteria.regression import Poisson, Variance
 
@@ -10,6 +11,9 @@ __all__ = [
     "AdjustedP",
     "ByTask",
     "C45Ratio",
+    "Charged",
+    "ChargedGain",
+    "ChargedVariance",
     "ChiSquare",
     "Finalists",
     "GainRatio",

@@ -117,7 +117,11 @@ class SplitCriterion(Strategy, abc.ABC):
     def prepare(self, data: Dataset) -> "SplitCriterion":
         """Called once per build, to check the data or learn from it. Returns the criterion to use."""
         if data.target.ndim > 1 and not self.overrides("statistics"):
-            raise DataError(f"{self!r} takes one target, not {data.target.shape[1]}. Use a multi-output criterion.")
+            raise DataError(
+                f"{len(data.schema.targets)} targets were given ({', '.join(data.schema.targets)}), but this recipe "
+                "predicts one. Grow a tree for each, or choose a criterion for several, such as 'multi_variance' "
+                "from the dtframework-criteria package."
+            )
         return self
 
     def statistics(self, rows: Rows) -> Floats | Slotted:
@@ -229,5 +233,5 @@ class ByTask(SplitCriterion):
         return (self.classification if data.schema.classes else self.regression).prepare(data)
 
     def score(self, parent: Floats, children: Floats) -> Floats:
-        """Refuses: only the criterion that `prepare` returns can score."""
-        raise TypeError("call prepare(data) to choose between the two criteria")
+        """The score of class counts. A tree is grown with the criterion that `prepare` returns."""
+        return self.classification.score(parent, children)

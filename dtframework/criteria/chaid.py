@@ -5,31 +5,13 @@ import numpy as np
 
 from dtframework import significance
 from dtframework.arrays import Floats
-from dtframework.criteria.base import Finalists, SplitCriterion
-from dtframework.data import Dataset
+from dtframework.criteria.base import ByTask, Finalists, SplitCriterion
 
 
-@attrs.frozen
-class AdjustedP(SplitCriterion):
-    """The smallest Bonferroni-adjusted p-value: of a chi-square test for classes, of an F-test for numbers.
+class _Test(SplitCriterion):
+    """Scores a split by the p-value of the test that suits the task."""
 
-    A split scores `-ln p`, which is what `Node.score` holds. Features compete on `-ln(B p)`, where `B` is the
-    number of splits that theirs was chosen from. Logarithms keep p-values below 1e-308 in their right order.
-
-    Kass, *An Exploratory Technique for Investigating Large Quantities of Categorical Data* (1980).
-
-    Examples:
-        >>> np.exp(-AdjustedP().score(np.array([[13.0, 11]]), np.array([[[10.0, 2], [3, 9]]]))).round(5)
-        array([0.00413])
-    """
-
-    task = None
     per_row = False
-
-    def prepare(self, data: Dataset) -> SplitCriterion:
-        """The test for the data's task."""
-        super().prepare(data)
-        return ChiSquareTest() if data.schema.classes else FTest()
 
     def score(self, parent: Floats, children: Floats) -> Floats:
         """`-ln p`."""
@@ -45,10 +27,8 @@ class AdjustedP(SplitCriterion):
 
 
 @attrs.frozen
-class ChiSquareTest(AdjustedP):
+class ChiSquareTest(_Test):
     """`AdjustedP` for classes: Pearson's test of the branch-by-class table."""
-
-    task = "classification"  # type: ignore[assignment]
 
     def order(self, sums: Floats) -> Floats | None:
         """With two classes, the share of the second."""
@@ -56,12 +36,30 @@ class ChiSquareTest(AdjustedP):
 
 
 @attrs.frozen
-class FTest(AdjustedP):
+class FTest(_Test):
     """`AdjustedP` for numbers: one-way analysis of variance."""
 
-    task = "regression"  # type: ignore[assignment]
+    task = "regression"
     centred = True
 
     def order(self, sums: Floats) -> Floats:
         """The mean."""
         return sums[..., 1] / sums[..., 0]
+
+
+@attrs.frozen
+class AdjustedP(ByTask):
+    """The smallest Bonferroni-adjusted p-value: of a chi-square test for classes, of an F-test for numbers.
+
+    A split scores `-ln p`, which is what `Node.score` holds. Features compete on `-ln(B p)`, where `B` is the
+    number of splits that theirs was chosen from. Logarithms keep p-values below 1e-308 in their right order.
+
+    Kass, *An Exploratory Technique for Investigating Large Quantities of Categorical Data* (1980).
+
+    Examples:
+        >>> np.exp(-AdjustedP().score(np.array([[13.0, 11]]), np.array([[[10.0, 2], [3, 9]]]))).round(5)
+        array([0.00413])
+    """
+
+    classification: SplitCriterion = attrs.field(default=ChiSquareTest(), init=False, repr=False)
+    regression: SplitCriterion = attrs.field(default=FTest(), init=False, repr=False)

@@ -2,6 +2,7 @@
 
 import abc
 import functools
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Protocol
 
@@ -9,7 +10,7 @@ import attrs
 import numpy as np
 
 from dtframework import registry
-from dtframework.arrays import Array
+from dtframework.arrays import Array, Floats
 from dtframework.data import Dataset, conform
 from dtframework.data.folds import folds
 from dtframework.data.sampling import Sampling
@@ -66,6 +67,18 @@ class Training:
         """Cross-validate: for each fold, a tree grown without it (and meant only for it), and its rows."""
         grow = self._grow_fold or self.grow
         return ((grow(rest), held) for rest, held in folds(self.data, count, self.seed))
+
+    def cross_validate(
+        self, count: int, score: Callable[[Tree, Dataset], Floats], enough: float = math.inf
+    ) -> list[Floats]:
+        """`score(tree, held_out_rows)` for each of the `folds`, until `enough` distinct rows have been held out."""
+        scores = []
+        for grown, held in self.folds(count):
+            scores.append(score(grown, held))
+            enough -= (held.frequency if held.copies is None else held.frequency / held.copies).sum()
+            if enough <= 0:
+                break
+        return scores
 
     def then(self, pruner: "Pruner") -> "Training":
         """The same, for a pruner that comes after this one: the trees it regrows are pruned too."""

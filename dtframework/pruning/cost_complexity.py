@@ -6,12 +6,13 @@ import attrs
 import numpy as np
 
 from dtframework.arrays import Floats
+from dtframework.data import Dataset
 from dtframework.errors import StrategyError, blame
+from dtframework.nodes.replay import summarise_all
 from dtframework.parameters import number
 from dtframework.pruning.base import Grower, Pruner, Training
-from dtframework.pruning.losses import first_lowest, held_out_losses, squared_losses
-from dtframework.pruning.sequence import Sequence, typical
-from dtframework.pruning.subtrees import of_children
+from dtframework.pruning.losses import first_lowest, losses, squared_losses, training_losses
+from dtframework.pruning.nested import Prunings, typical
 from dtframework.tree import Tree
 from dtframework.views.path_plot import plot_path
 from dtframework.views.table import Records
@@ -70,12 +71,12 @@ class CostComplexity(Pruner):
 
     def simplify(self, tree: Tree, training: Training) -> Tree:
         """Prune at `cp`, or at the step that cross-validation chooses."""
-        sequence = Sequence.of(tree.store, lambda: training.objective)
+        prunings = _prunings(tree, training)
         if self.cp is not None:
-            return self.cut(tree, sequence.cut(self.cp * _unit(tree)))
-        steps = sequence.steps()
+            return self.cut(tree, prunings.cut(self.cp * _unit(tree)))
+        steps = prunings.steps()
         loss, error = self._cross_validate(tree, steps, training, errors=self.rule == "1se")
-        return self.cut(tree, sequence.cut(steps[self._choose(loss, error)]))
+        return self.cut(tree, prunings.cut(steps[self._choose(loss, error)]))
 
     def path(self, source: Tree | Grower, data: Any = None, target: Any = None, **options: Any) -> PruningPath:
         """Every optimal pruning, from the smallest down to `cp` or to the whole tree, as a table like rpart's.
@@ -101,19 +102,19 @@ class CostComplexity(Pruner):
             training = source.training(source.dataset(data, target, **options))
             tree = training.grow(training.data)
         store, unit = tree.store, _unit(tree)
-        sequence = Sequence.of(store, lambda: training.objective)
-        steps, filled = sequence.steps((self.cp or 0) * unit), (store.summary.rows > 0) * 1.0
+        prunings = _prunings(tree, training)
+        steps = prunings.steps((self.cp or 0) * unit)
         columns = {
             "cp": steps / unit,
-            "splits": sequence.added_up(np.ones(len(store)), steps).astype(int),
-            "leaves": (1 + sequence.added_up(of_children(store, filled) - filled, steps)).astype(int),
-            "loss": sequence.loss(sequence.losses, steps) / unit,
+            "splits": prunings.added_up(np.ones(len(store)), steps).astype(int),
+            "leaves": prunings.leaves(steps).astype(int),
+            "loss": prunings.loss(training_losses(store, lambda: training.objective), steps) / unit,
         }
         chosen = None if self.cp is None else len(steps) - 1
         if training.has_data:
             with blame(self):
                 loss, error = self._cross_validate(tree, steps, training, errors=True)
-            columns |= {"cv_loss": loss / unit, "cv_error": error / unit}
+            columns |= {"cv_loss": loss, "cv_error": error}
             chosen = self._choose(loss, error) if chosen is None else chosen
         rows = zip(*(column.tolist() for column in columns.values()), strict=True)
         path = PruningPath(dict(zip(columns, row, strict=True)) for row in rows)
@@ -124,17 +125,29 @@ class CostComplexity(Pruner):
         return first_lowest(loss, error[first_lowest(loss)] if self.rule == "1se" else 0.0)
 
     def _cross_validate(self, tree: Tree, steps: Floats, training: Training, errors: bool) -> tuple[Floats, Floats]:
-        """Each step's total loss over the folds and, if `errors`, its standard error from the rows' losses."""
-        total, squares = np.zeros((2, len(steps)))
-        for grown, held in training.folds(self.folds):
-            fold = Sequence.of(grown.store, lambda: training.objective)
-            alphas = typical(steps) * (grown.root.weight / tree.root.weight)  # The same price per row.
-            total += fold.loss(held_out_losses(grown.store, training.objective, held), alphas)
+        """Each step's held-out loss as a share of the root's loss and, if `errors`, its standard error."""
+        objective, whole = training.objective, tree.store.summary
+
+        def score(grown: Tree, held: Dataset) -> Floats:
+            store, found = grown.store, np.zeros((3, len(steps)))
+            prunings, seen = _prunings(grown, training), summarise_all(store, objective, held, held_out=True)
+            alphas = typical(steps) * (grown.root.weight / whole.weight[0])  # The same price per row.
+            found[0] = seen.weight[0] / whole.weight[0]
+            found[1] = prunings.loss(losses(store, seen, objective.loss), alphas) / _unit(tree)
             if errors:
-                squares += fold.loss(squared_losses(grown.store, training.objective, held), alphas)
-        if not errors:
-            return total, squares
-        return total, np.sqrt(np.maximum(squares - total * (total / tree.store.summary.evidence[0]), 0))
+                found[2] = prunings.loss(squared_losses(store, objective, held, _unit(tree)), alphas)
+            return found
+
+        scores = training.cross_validate(self.folds, score)
+        if not scores:
+            return np.zeros(len(steps)), np.zeros(len(steps))
+        share, total, squares = np.sum(scores, axis=0)  # With a time, only a share of the rows is ever held out.
+        variance = np.maximum(squares - total * total / (share * whole.evidence[0]), 0)
+        return total / share, np.sqrt(variance) / share
+
+
+def _prunings(tree: Tree, training: Training) -> Prunings:
+    return Prunings.of(tree.store, training_losses(tree.store, lambda: training.objective).gains(tree.store))
 
 
 def _unit(tree: Tree) -> float:

@@ -1,4 +1,4 @@
-"""Changing a store as subtree raising has decided. Summaries are left as they were, to be refitted."""
+"""Changing a store's branches and moving its nodes. Summaries are left as they were, for the caller to update."""
 
 import attrs
 import numpy as np
@@ -6,6 +6,19 @@ import numpy as np
 from dtframework.arrays import Bools, Floats, Ints, owners, select
 from dtframework.nodes.splits import SPREAD
 from dtframework.nodes.store import DROPPED, NodeStore
+
+
+def renumbered(store: NodeStore, branch: Ints) -> NodeStore:
+    """The store in which every split, surrogate and route for gaps that led to node `i` names `branch[i]`."""
+
+    def new(node: Ints, old: Ints) -> Ints:
+        return np.where(old >= 0, branch.take(store.child_start[node] + old, mode="clip"), old)
+
+    table, node = store.splits, owners(store.split_start)
+    table = table._replace(
+        otherwise=new(node, table.otherwise), branches=new(node[owners(table.start)], table.branches)
+    )
+    return attrs.evolve(store, splits=table, missing=new(np.arange(len(store)), store.missing))
 
 
 def with_leaves(store: NodeStore, node: Ints, category: Floats, reason: str) -> tuple[NodeStore, Ints, Ints]:
@@ -24,18 +37,13 @@ def with_leaves(store: NodeStore, node: Ints, category: Floats, reason: str) -> 
     ids, leaves = old + at.searchsorted(old, "right"), at + np.arange(len(at))
     first_child = store.child_start[:-1] + node.searchsorted(old)
 
-    def renumbered(nodes: Ints, branch: Ints) -> Ints:
-        child = ids.take(store.child_start[nodes] + branch, mode="clip")
-        return np.where(branch >= 0, child - first_child[nodes], branch)
-
-    tester = owners(store.split_start)
-    table = table._replace(
-        otherwise=renumbered(tester, table.otherwise),
+    store = renumbered(store, ids - first_child[np.maximum(store.parent, 0)])
+    table = store.splits._replace(
         start=table.start + split.searchsorted(np.arange(len(table.start))),
         points=np.insert(table.points, point, category),
-        branches=np.insert(renumbered(tester[owner], table.branches), point, leaves - first_child[node]),
+        branches=np.insert(store.splits.branches, point, leaves - first_child[node]),
     )
-    store = attrs.evolve(store, splits=table, missing=renumbered(old, store.missing))
+    store = attrs.evolve(store, splits=table)
     grown = _copies(store, np.insert(old, at, old[-1]))  # The last node is always a leaf.
     parent, stop_reason = np.insert(np.r_[-1, ids[store.parent[1:]]], at, ids[node]), grown.stop_reason.astype(object)
     stop_reason[leaves] = reason

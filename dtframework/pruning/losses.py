@@ -16,6 +16,9 @@ from dtframework.pruning.subtrees import of_children
 
 _MOST_SUMS = 1 << 22
 
+Loss = Callable[[Summary, Floats], Floats]
+"""Each node's total loss, were it to make some prediction for the rows that a summary describes."""
+
 
 class Losses(NamedTuple):
     """A pruning's loss is the sum of `as_leaf` over its leaves and of `stopped` over its inner nodes.
@@ -50,17 +53,57 @@ def held_out_losses(store: NodeStore, objective: Objective, data: Dataset) -> Lo
     return losses(store, summarise_all(store, objective, data, held_out=True), objective.loss)
 
 
-def losses(
-    store: NodeStore, summary: Summary, loss: Callable[[Summary, Floats], Floats], value: Floats | None = None
-) -> Losses:
+def losses(store: NodeStore, summary: Summary, loss: Loss, value: Floats | None = None) -> Losses:
     """The losses on the rows that `summary` describes, of the store's predictions or of others in `value`."""
     value = store.summary.value if value is None else value
     with np.errstate(all="ignore"):
-        return _apart(store, summary.rows, loss(summary, value), loss(summary, value[np.maximum(store.parent, 0)]))
+        own = loss(summary, value)
+        if not _holds_back(store, summary.rows).any():
+            return _apart(store, summary.rows, own, own)
+        return _apart(store, summary.rows, own, loss(summary, value[np.maximum(store.parent, 0)]))
 
 
-def squared_losses(store: NodeStore, objective: Objective, data: Dataset) -> Losses:
-    """As `held_out_losses`, with each row's loss squared, for standard errors."""
+def step_gains(store: NodeStore, loss: Loss) -> Floats:
+    """How much less each node's training rows lose under its own prediction than under its parent's."""
+    summary = store.summary
+    with np.errstate(all="ignore"):
+        own, above = loss(summary, summary.value), loss(summary, summary.value[np.maximum(store.parent, 0)])
+    _check_finite(own, above)
+    return np.where(np.abs(above - own) <= 1e-12 * np.abs(above), 0.0, above - own)
+
+
+def smooth_loss(store: NodeStore, objective: Objective) -> Loss:
+    """The objective's loss; or the Brier score, where that loss only counts wrong classes or their costs.
+
+    A count of errors cannot tell a risk of 20% from one of 40%. Under costs, each class is weighted by the mean cost
+    of mistaking it, so that the score is most sensitive where the cheapest class changes.
+    """
+    if not store.schema.classes:
+        return objective.loss
+    if store.costs is None:
+        summary = store.summary
+        errors = summary.weight - summary.weighted_counts[np.arange(len(store)), store.label]
+        if (np.abs(summary.loss - errors) > 1e-9 * summary.weight).any():
+            return objective.loss
+        return brier
+    stakes = (store.costs - store.costs.min(axis=1, keepdims=True)).sum(axis=1)
+
+    def loss(summary: Summary, value: Floats) -> Floats:
+        weighted, total = summary._replace(weighted_counts=summary.weighted_counts * stakes), value @ stakes
+        return brier(weighted, value * stakes / np.where(total > 0, total, 1)[:, None])
+
+    return loss
+
+
+def brier(summary: Summary, value: Floats) -> Floats:
+    """The squared error of class probabilities, as a `Loss`."""
+    counts = summary.weighted_counts
+    squares, hits = np.einsum("nk,nk->n", value, value), np.einsum("nk,nk->n", counts, value)
+    return np.einsum("nk->n", counts) * (1 + squares) - 2 * hits  # type: ignore[no-any-return]
+
+
+def squared_losses(store: NodeStore, objective: Objective, data: Dataset, unit: float) -> Losses:
+    """As `held_out_losses`, with each row's loss divided by `unit` and squared, for standard errors."""
     rows, own, above = np.zeros((3, len(store)))
     known, step = store.summary, max(_MOST_SUMS // store.summary.sums.shape[1], 1)
     for nodes, flow in walk(store, data):
@@ -73,7 +116,7 @@ def squared_losses(store: NodeStore, objective: Objective, data: Dataset) -> Los
             rows[nodes] += np.bincount(place[span], size, len(nodes))
             for total, source in ((own, node), (above, np.maximum(store.parent[node], 0))):
                 with np.errstate(all="ignore"):
-                    squares = np.where(size > 0, objective.loss(summary, known.value[source]) ** 2 / size, 0)
+                    squares = np.where(size > 0, (objective.loss(summary, known.value[source]) / unit) ** 2 / size, 0)
                 total[nodes] += np.bincount(place[span], squares, len(nodes))
     return _apart(store, rows, own, above)
 
@@ -87,8 +130,12 @@ def _holds_back(store: NodeStore, rows: Floats) -> Bools:
     return ~store.is_leaf & (rows - of_children(store, rows) > 1e-9 * rows)
 
 
+def _check_finite(*losses: Floats) -> None:
+    if not all(np.isfinite(loss).all() for loss in losses):
+        raise StrategyError("the criterion's loss is not finite on some rows, so subtrees cannot be compared")
+
+
 def _apart(store: NodeStore, rows: Floats, own: Floats, above: Floats) -> Losses:
     """From each node's loss under its `own` prediction, and under the one `above` it."""
-    if not (np.isfinite(own).all() and np.isfinite(above).all()):
-        raise StrategyError("the criterion's loss is not finite on some rows, so subtrees cannot be compared")
+    _check_finite(own, above)
     return Losses(own, np.where(_holds_back(store, rows), own - of_children(store, above), 0.0))

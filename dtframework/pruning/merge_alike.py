@@ -10,6 +10,7 @@ from dtframework.nodes.store import DROPPED, NodeStore
 from dtframework.nodes.summary import Objective
 from dtframework.parameters import number
 from dtframework.pruning.base import Pruner, Training
+from dtframework.pruning.grafting import renumbered
 from dtframework.pruning.subtrees import pinned, spans
 from dtframework.tree import Tree
 
@@ -76,10 +77,6 @@ def _merged(store: NodeStore, into: Ints, objective: Objective, reason: str) -> 
         np.add.at(total, into, amounts)
         return total
 
-    def renumbered(node: Ints, branch: Ints) -> Ints:
-        first = np.where(branch >= 0, store.child_start[node], 0)
-        return np.where(branch >= 0, rank[into[first + np.maximum(branch, 0)]] - rank[first], branch)
-
     old = store.summary
     additive = ("rows", "weight", "counts", "weighted_counts", "sums")
     new = old._replace(**{name: added(getattr(old, name)) for name in additive})
@@ -89,14 +86,10 @@ def _merged(store: NodeStore, into: Ints, objective: Objective, reason: str) -> 
     value[mixed] = added(old.value * old.weight[:, None])[mixed] / new.weight[mixed, None]
     with np.errstate(all="ignore"):
         new = new._replace(value=value, loss=objective.loss(new, value))
-    table, node = store.splits, owners(store.split_start)
-    table = table._replace(
-        otherwise=renumbered(node, table.otherwise), branches=renumbered(node[owners(table.start)], table.branches)
-    )
+    store = renumbered(store, rank[into] - rank[store.child_start[np.maximum(store.parent, 0)]])
     return attrs.evolve(
         store,
-        splits=_without_idle_cuts(table),
-        missing=renumbered(np.arange(len(store)), store.missing),
+        splits=_without_idle_cuts(store.splits),
         share=added(store.share),
         summary=new,
         stop_reason=np.where(grown, reason, store.stop_reason),

@@ -5,7 +5,7 @@ import statistics
 import attrs
 import numpy as np
 
-from dtframework.arrays import Bools, Floats
+from dtframework.arrays import Floats
 from dtframework.data import Dataset
 from dtframework.data.matrix import Matrix
 from dtframework.errors import StrategyError
@@ -15,8 +15,8 @@ from dtframework.nodes.store import NodeStore
 from dtframework.parameters import number
 from dtframework.pruning.base import Pruner, Training
 from dtframework.pruning.grafting import moved, with_leaves
-from dtframework.pruning.raising import Bound, Work, raise_subtrees, replace_subtrees
-from dtframework.pruning.subtrees import pinned
+from dtframework.pruning.raising import Bound, Work, leaf_errors, raise_subtrees
+from dtframework.pruning.subtrees import of_children, pinned, unprofitable
 from dtframework.tree import Tree
 
 _SLACK = 0.1 + 1e-6
@@ -55,11 +55,13 @@ class Pessimistic(Pruner):
         """Prune from the leaves up."""
         if not tree.classes:
             raise StrategyError("it counts wrong classes, so it cannot prune a regression tree. Use CostComplexity.")
-        store = tree.store
+        store, bound = tree.store, self.bound(tree.store)
         if store.is_leaf[0] or not (self.raising and training.has_data and _grown_from(store, training.data)):
-            return self.cut(tree, self._leaves(store, pinned(store)))
+            errors = leaf_errors(bound, np.hstack([store.summary.counts, store.summary.weighted_counts]))
+            gains = np.where(store.is_leaf, 0.0, errors - of_children(store, errors))
+            return self.cut(tree, unprofitable(store, gains, np.full(len(store), bound.slack)))
 
-        bound, is_leaf, spared = self.bound(store), store.is_leaf.copy(), pinned(store).copy()
+        is_leaf, spared = store.is_leaf.copy(), pinned(store).copy()
         data, holder = training.data, np.arange(len(store))
         scratch = np.full(max(len(feature.categories) for feature in store.schema.features), -1)
         pruned = np.full((len(store), 3), -1.0)
@@ -70,13 +72,6 @@ class Pessimistic(Pruner):
             return self.cut(tree, is_leaf)
         name = type(self).__name__
         return tree.with_store(_refitted(_grafted(store, work, share, leaves, name), training, name))
-
-    def _leaves(self, store: NodeStore, kept: Bools) -> Bools:
-        """The nodes that are leaves after pruning without raising. Those `kept` must include their ancestors."""
-        is_leaf = store.is_leaf.copy()
-        counts = np.hstack([store.summary.counts, store.summary.weighted_counts])
-        replace_subtrees(self.bound(store), store.parent.copy(), counts, is_leaf, kept.copy())
-        return is_leaf
 
     def bound(self, store: NodeStore) -> Bound:
         """How this pruner estimates the errors of a tree's leaves."""

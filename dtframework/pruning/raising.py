@@ -102,14 +102,12 @@ def _count(work: Work, row: int, size: float, counts: Floats) -> None:
 
 
 @kernel
-def replace_subtrees(bound: Bound, parent: Ints, counts: Floats, is_leaf: Bools, pinned: Bools) -> None:
-    """Prune without rows, from the counts that the nodes hold: mark the new leaves in `is_leaf`."""
-    below = np.zeros(len(parent))
-    for node in range(len(parent) - 1, -1, -1):
-        errors = _leaf_errors(bound, counts[node])
-        is_leaf[node] |= not pinned[node] and errors <= below[node] + bound.slack
-        if node:
-            below[parent[node]] += errors if is_leaf[node] else below[node]
+def leaf_errors(bound: Bound, counts: Floats) -> Floats:
+    """The estimated errors of each node as a leaf."""
+    errors = np.empty(len(counts))
+    for node in range(len(counts)):
+        errors[node] = _leaf_errors(bound, counts[node])
+    return errors
 
 
 @kernel

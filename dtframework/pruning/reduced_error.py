@@ -5,13 +5,12 @@ import numbers
 import attrs
 import numpy as np
 
-from dtframework.arrays import Bools, Floats, Ints, kernel
 from dtframework.data.folds import hold_out
 from dtframework.errors import StrategyError
 from dtframework.nodes.replay import refitted
 from dtframework.pruning.base import Pruner, Training
 from dtframework.pruning.losses import held_out_losses
-from dtframework.pruning.subtrees import pinned
+from dtframework.pruning.subtrees import unprofitable
 from dtframework.tree import Tree
 
 
@@ -43,8 +42,7 @@ class ReducedError(Pruner):
         """Cut, from the leaves up, every split that does not lower the loss on `training.data`."""
         store, data = tree.store, training.data
         losses = held_out_losses(store, training.objective, data)
-        rounding = 1e-12 * np.abs(losses.as_leaf)
-        return self.cut(tree, _useless(store.parent.copy(), losses.gains(store), rounding, pinned(store).copy()))
+        return self.cut(tree, unprofitable(store, losses.gains(store), 1e-12 * np.abs(losses.as_leaf)))
 
     def build(self, training: Training) -> Tree:
         """Grow from some rows and prune on the others. With too few rows to set any aside, only grow."""
@@ -53,14 +51,3 @@ class ReducedError(Pruner):
             return training.grow(training.data)
         tree = self.checked(training.grow(rest), attrs.evolve(training, data=held))
         return tree.with_store(refitted(tree.store, training.objective, training.data)) if self.refit else tree
-
-
-@kernel
-def _useless(parent: Ints, gain: Floats, rounding: Floats, fixed: Bools) -> Bools:
-    """The nodes whose best pruned subtree gains nothing. Overwrites `gain` with that subtree's."""
-    useless = np.zeros(len(parent), np.bool_)
-    for node in range(len(parent) - 1, -1, -1):
-        useless[node] = gain[node] <= rounding[node] and not fixed[node]
-        if node and not useless[node]:
-            gain[parent[node]] += gain[node]
-    return useless

@@ -4,13 +4,13 @@ import attrs
 import numpy as np
 
 from dtframework.arrays import Floats
+from dtframework.data import Dataset
 from dtframework.nodes.replay import summarise_all
+from dtframework.nodes.shrinkage import shrunk, shrunk_values
 from dtframework.nodes.store import NodeStore
-from dtframework.nodes.summary import Summary
 from dtframework.parameters import number
 from dtframework.pruning.base import Pruner, Training
-from dtframework.pruning.losses import first_lowest, losses
-from dtframework.pruning.subtrees import along_paths
+from dtframework.pruning.losses import brier, first_lowest, losses
 from dtframework.tree import Tree
 
 _STRENGTHS = (0.0, *(2.0**power for power in range(-1, 13)))
@@ -40,33 +40,19 @@ class Shrinkage(Pruner):
 
     def simplify(self, tree: Tree, training: Training) -> Tree:
         """Replace every node's prediction, and its loss."""
-        store, strength = tree.store, self._cross_validate(training) if self.strength is None else self.strength
-        value = shrunk(store, strength)
-        with np.errstate(all="ignore"):
-            summary = store.summary._replace(value=value, loss=training.objective.loss(store.summary, value))
-        return tree.with_store(attrs.evolve(store, summary=summary))
+        strength = self._choose(tree, training) if self.strength is None else self.strength
+        return tree.with_store(shrunk(tree.store, training.objective, strength, _sizes(tree.store)))
 
-    def _cross_validate(self, training: Training) -> float:
-        objective, total = training.objective, np.zeros(len(_STRENGTHS))
+    def _choose(self, tree: Tree, training: Training) -> float:
+        loss = brier if tree.classes else training.objective.loss
 
-        def brier(summary: Summary, value: Floats) -> Floats:
-            counts = summary.weighted_counts
-            return (counts * (1 - 2 * value + (value**2).sum(axis=1, keepdims=True))).sum(axis=1)  # type: ignore[no-any-return]
+        def score(grown: Tree, held: Dataset) -> Floats:
+            store, seen = grown.store, summarise_all(grown.store, training.objective, held, held_out=True)
+            values = (shrunk_values(store, strength, _sizes(store)) for strength in _STRENGTHS)
+            return np.array([losses(store, seen, loss, value).total(store) for value in values])
 
-        for tree, held in training.folds(self.folds):
-            store, loss = tree.store, brier if tree.classes else objective.loss
-            summary = summarise_all(store, objective, held, held_out=True)
-            total += [losses(store, summary, loss, shrunk(store, strength)).total(store) for strength in _STRENGTHS]
-        return _STRENGTHS[first_lowest(total)]
+        return _STRENGTHS[first_lowest(sum(training.cross_validate(self.folds, score), np.zeros(len(_STRENGTHS))))]
 
 
-def shrunk(store: NodeStore, strength: float) -> Floats:
-    """Every node's prediction after shrinkage, `(nodes, outputs)`."""
-    value, above = store.summary.value, np.maximum(store.parent, 0)
-    if not strength:
-        return value
-    rows = store.summary.evidence[above, None]
-    steps = (value - value[above]) * (rows / (rows + strength))
-    steps[0] = value[0]
-    result = along_paths(store, steps)
-    return result.clip(0, 1) if store.schema.classes else result  # Only rounding could leave that range.
+def _sizes(store: NodeStore) -> Floats:
+    return store.summary.evidence[np.maximum(store.parent, 0)]

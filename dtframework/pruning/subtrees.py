@@ -2,14 +2,9 @@
 
 import numpy as np
 
-from dtframework.arrays import Bools, Floats, Ints, kernel
+from dtframework.arrays import Bools, Floats, Ints, kernel, lengths
 from dtframework.nodes.lineage import with_descendants
 from dtframework.nodes.store import NodeStore
-
-
-def totals(store: NodeStore, amounts: Floats | Bools) -> Floats:
-    """For each node, the sum of `amounts` over itself and all below it."""
-    return with_descendants(store.parent, amounts)
 
 
 def of_children(store: NodeStore, amounts: Floats | Bools) -> Floats:
@@ -19,21 +14,25 @@ def of_children(store: NodeStore, amounts: Floats | Bools) -> Floats:
 
 def pinned(store: NodeStore) -> Bools:
     """The nodes that no pruner may cut: forced splits and their ancestors."""
-    return totals(store, store.forced) > 0 if store.forced.any() else store.forced
+    return with_descendants(store.parent, store.forced) > 0 if store.forced.any() else store.forced
 
 
-def along_paths(store: NodeStore, amounts: Floats) -> Floats:
-    """For each node, the sum of `(nodes, columns)` amounts over itself and its ancestors."""
-    result = np.array(amounts, float, order="C")
-    _add_downward(store.parent.copy(), result)
-    return result
+def added_leaves(store: NodeStore) -> Floats:
+    """How many leaves each node's split adds to the tree, and at least 1; 0 at a leaf."""
+    return np.maximum(lengths(store.child_start) - 1.0, 1) * ~store.is_leaf  # type: ignore[no-any-return]
+
+
+def unprofitable(store: NodeStore, gains: Floats, margins: Floats) -> Bools:
+    """The nodes whose split, with the splits that are kept below it, gains no more than the node's margin."""
+    return _unprofitable(store.parent.copy(), gains.copy(), margins.copy())
 
 
 @kernel
-def _add_downward(parent: Ints, amounts: Floats) -> None:
-    for node in range(1, len(parent)):
-        for column in range(amounts.shape[1]):
-            amounts[node, column] += amounts[parent[node], column]
+def _unprofitable(parent: Ints, gains: Floats, margins: Floats) -> Bools:
+    for node in range(len(parent) - 1, 0, -1):
+        if gains[node] > margins[node]:
+            gains[parent[node]] += gains[node]
+    return gains <= margins
 
 
 def spans(store: NodeStore, amounts: Floats | Ints) -> Floats:

@@ -14,6 +14,13 @@ from typing import Any, TypeVar
 import attrs
 
 MOVED = {
+    "dtframework.default.cautious:Cautious": "dtframework.pruning:Pessimistic",
+    "dtframework.default.charged:Charged": "dtframework.criteria:Charged",
+    "dtframework.default.charged:ChargedGain": "dtframework.criteria:ChargedGain",
+    "dtframework.default.charged:ChargedVariance": "dtframework.criteria:ChargedVariance",
+    "dtframework.default.charged:NoNetGain": "dtframework.stopping:NoNetGain",
+    "dtframework.default.damped:Damped": "dtframework.pruning:Damped",
+    "dtframework.default.validated:Validated": "dtframework.pruning:Validated",
     "dtframework.files:LoadedRecipe": "dtframework.storage.reading:LoadedRecipe",
 }
 """For each class of 0.1.0 that is no longer where it was: where it is now, or the class that replaces it."""

@@ -2,7 +2,8 @@
 
 from dtframework.stopping.base import AllOf, AnyOf, Best, Candidates, Frontier, Growth, StoppingRule
 from dtframework.stopping.c45 import C45Sizes, Collapse, NoMerit
-from dtframework.stopping.limits import MaxDepth, MaxLeaves, MinGain, MinSamplesLeaf, MinSamplesSplit
+from dtframework.stopping.limits import MaxBranches, MaxDepth, MaxLeaves, MinGain, MinSamplesLeaf, MinSamplesSplit
+from dtframework.stopping.net_gain import NoNetGain
 from dtframework.stopping.significance import Significance
 
 __all__ = [
@@ -14,12 +15,14 @@ __all__ = [
     "Collapse",
     "Frontier",
     "Growth",
+    "MaxBranches",
     "MaxDepth",
     "MaxLeaves",
     "MinGain",
     "MinSamplesLeaf",
     "MinSamplesSplit",
     "NoMerit",
+    "NoNetGain",
     "Significance",
     "StoppingRule",
 ]

@@ -1,4 +1,4 @@
-"""Limits on depth, size, gain and leaves."""
+"""Limits on depth, size, gain, branches and leaves."""
 
 import heapq
 
@@ -7,7 +7,7 @@ import numpy as np
 
 from dtframework.arrays import Bools, Floats
 from dtframework.parameters import number
-from dtframework.stopping.base import SLACK, Best, Frontier, Growth, StoppingRule
+from dtframework.stopping.base import SLACK, Best, Candidates, Frontier, Growth, StoppingRule
 
 
 @attrs.frozen
@@ -77,6 +77,25 @@ class MinGain(StoppingRule):
         """The nodes whose best score falls short by more than rounding."""
         rounding = 1e-12 * np.maximum(frontier.criterion.scale(frontier.sums), np.abs(best.score))
         return best.score < self.limit - np.minimum(rounding, self.limit / 2 if self.limit > 0 else np.inf)
+
+
+@attrs.frozen
+class MaxBranches(StoppingRule):
+    """Rejects candidates with more than `limit` branches.
+
+    Examples:
+        >>> import dtframework as dt
+        >>> dt.Builder.id3(stopping=MaxBranches(2)).build(dt.datasets.weather()).root.feature
+        'humidity'
+    """
+
+    limit: int = attrs.field(validator=number(2, whole=True))
+    categories_only = True
+
+    def allows(self, candidates: Candidates) -> Bools:
+        """All of a block or none, as its candidates have the same number of branches."""
+        count, branches = candidates.rows.shape
+        return np.full(count, branches <= self.limit)
 
 
 @attrs.frozen

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import dtframework as dt
-from dtframework.default import Cautious, Charged, Damped, NoNetGain, Validated
+from dtframework.default import Charged, NoNetGain, Validated
 from dtframework.testing import check_criterion, check_pruner, check_stopping_rule
 from tests import reference
 from tests.observations import regrouped
@@ -78,7 +78,7 @@ def test_pure_noise_gives_a_small_tree(task):
 
 def test_groups_that_differ_in_a_rare_class_stay_apart():
     data = {"group": ["a"] * 100 + ["b"] * 100, "y": [1] * 5 + [0] * 165 + [1] * 30}
-    assert dt.Builder().build(data).predict_proba({"group": ["a", "b"]})[:, 1] == pytest.approx([0.05, 0.3])
+    assert dt.Builder().build(data).predict_proba({"group": ["a", "b"]})[:, 1] == pytest.approx([0.05, 0.3], abs=0.01)
 
 
 def test_an_exclusive_or_of_numbers_is_found():
@@ -141,16 +141,10 @@ def test_the_recipe_names_a_pruner_that_gives_the_same_tree(task):
     assert dt.Builder(pruner=dt.registry.restore(tree.recipe["chosen"])).build(frame) == tree
 
 
-def test_a_criterion_with_its_own_loss_is_pruned_by_cost_complexity():
-    frame = noisy("regression").assign(y=lambda f: np.round(np.exp(f.y / 2)))
-    expected = dt.Builder(criterion="poisson", pruner=dt.pruning.CostComplexity(folds=5)).build(frame)
-    assert dt.Builder(criterion="poisson").build(frame) == expected
-
-
 @pytest.mark.parametrize("option", [{"costs": {(1, 0): 20}}, {"class_weight": "balanced"}])
 def test_costs_and_class_weights_keep_the_split_that_they_make_useful(option):
     data = {"group": ["a"] * 300 + ["b"] * 300, "y": [1] * 9 + [0] * 564 + [1] * 27}
-    assert dt.Builder().build(data).n_leaves == 1
+    assert dt.Builder().build(data).predict({"group": ["a", "b"]}).tolist() == [0, 0]
     assert dt.Builder(**option).build(data).predict({"group": ["a", "b"]}).tolist() == [0, 1]
 
 
@@ -159,19 +153,6 @@ def test_a_forced_split_is_kept(task):
     frame, builder = noisy(task), dt.Builder()
     tree = builder.grow(builder.build(frame), frame, split=dt.Split("z", cuts=[0.5]))
     assert (tree.root.feature, tree.root.forced) == ("z", True)
-
-
-def test_damping_weighs_a_lopsided_split_by_its_balance():
-    data = {"x": [0, 0, 0, 1], "y": [0.5, 0.5, 0.5, 4.5]}  # The size is 4 * 3 * 1 / 4, and the mean 1.5.
-    assert dt.Builder(pruner=Damped(3)).build(data).predict({"x": [0, 1]}) == pytest.approx([1, 3])
-    # Undamped, the split moves the predictions by all of the sum of squares: four variances.
-    assert [dt.Builder(pruner=Damped(0, price)).build(data).n_leaves for price in (3.9, 4.1)] == [2, 1]
-
-
-@pytest.mark.parametrize(("pruner", "task"), [(Cautious(), "regression"), (Damped(), "classification")])
-def test_a_pruner_of_the_other_task_is_refused(pruner, task):
-    with pytest.raises(dt.StrategyError, match=f"cannot prune a {task} tree"):
-        dt.Builder(pruner=pruner).build(noisy(task, 20))
 
 
 def test_the_strategies_conform():

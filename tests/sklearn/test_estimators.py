@@ -55,7 +55,9 @@ def penguins():
 
 @pytest.mark.parametrize("estimator", [TreeClassifier(), TreeRegressor()], ids=repr)
 def test_scikit_learns_own_checks_pass(estimator):
-    results = check_estimator(estimator, on_skip=None)
+    checks = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    expected = dict.fromkeys(checks, "Sample weights are importance, not copies.")
+    results = check_estimator(estimator, on_skip=None, expected_failed_checks=expected)
     assert sum(result["status"] == "passed" for result in results) > 50
 
 

@@ -13,6 +13,7 @@ CHECKS = {
     "serializers": testing.check_serializer,
 }
 LIMITS = {"max_depth": 2, "max_leaves": 3, "min_gain": 0.1, "min_samples_leaf": 2, "min_samples_split": 4}
+LIMITS |= {"max_branches": 2, "best_subtree": 4}
 EXAMPLES = {"pdf": 2, "png": 2, "svg": 2, "dict": 40}
 BUILT_IN = [(plugin.kind, plugin.name) for plugin in registry.plugins() if plugin.origin == "dtframework"]
 

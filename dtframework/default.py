@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from dtframework.default.cautious import Cautious
-from dtframework.default.charged import Charged, ChargedGain, ChargedVariance, NoNetGain
-from dtframework.default.damped import Damped
-from dtframework.default.validated import Validated
+from dtframework.criteria import Charged, ChargedGain, ChargedVariance
 from dtframework.missing import Learned
+from dtframework.pruning import Damped, Validated
 from dtframework.splitters import Subsets, Threshold
+from dtframework.stopping import NoNetGain
 
-__all__ = ["Cautious", "Charged", "ChargedGain", "ChargedVariance", "Damped", "NoNetGain", "Validated", "recipe"]
+__all__ = ["Charged", "ChargedGain", "ChargedVariance", "Damped", "NoNetGain", "Validated", "recipe"]
 
 
 def recipe() -> dict[str, Any]:

@@ -1,45 +1,39 @@
 """The cost-complexity sequence: the nested prunings that minimise `loss + alpha * leaves` as alpha falls to 0."""
 
-from collections.abc import Callable
 from typing import Any
 
 import attrs
 import numpy as np
 
-from dtframework.arrays import Bools, Floats, Ints, kernel, lengths
+from dtframework.arrays import Bools, Floats, Ints, kernel
 from dtframework.nodes.store import NodeStore
-from dtframework.nodes.summary import Objective
-from dtframework.pruning.losses import Losses, training_losses
-from dtframework.pruning.subtrees import pinned
+from dtframework.pruning.losses import Losses
+from dtframework.pruning.subtrees import added_leaves, of_children, pinned
 
 _TIE = 1e-10
 
 
 @attrs.frozen(eq=False)
-class Sequence:
+class Prunings:
     """Every optimal pruning of one tree.
 
     Attributes:
         store: The tree.
         alpha: Each node keeps its split below this price of a leaf. It never rises down a path, is 0 at a leaf,
             and is infinite where a split is forced.
-        losses: The tree's losses on its training rows.
     """
 
     store: NodeStore
     alpha: Floats
-    losses: Losses
 
     @classmethod
-    def of(cls, store: NodeStore, objective: Callable[[], Objective]) -> "Sequence":
-        """Find the sequence, in O(nodes log nodes). `objective` may be `tree.objective`; it is seldom called."""
-        losses = training_losses(store, objective)
-        added = np.maximum(lengths(store.child_start) - 1.0, 1) * ~store.is_leaf
-        alpha = _break_even(store.parent.copy(), losses.gains(store), added, pinned(store).copy())
+    def of(cls, store: NodeStore, gains: Floats) -> "Prunings":
+        """Find them from each split's own gain, in O(nodes log nodes)."""
+        alpha = _break_even(store.parent.copy(), gains.copy(), added_leaves(store), pinned(store).copy())
         # Ties within rounding become exact, so that they make one step.
         distinct, place = np.unique(alpha, return_inverse=True)
         apart = np.concatenate([[True], distinct[1:] > distinct[:-1] * (1 + _TIE)])
-        return cls(store, distinct[apart][apart.cumsum() - 1][place], losses)
+        return cls(store, distinct[apart][apart.cumsum() - 1][place])
 
     def steps(self, least: float = 0.0) -> Floats:
         """The lowest alpha that gives each pruning, falling from the smallest tree's to `least`."""
@@ -53,9 +47,14 @@ class Sequence:
         """For each alpha, the sum of `amounts` over the nodes that keep their splits."""
         return amounts.sum() - self._over_cut(amounts, alphas)  # type: ignore[no-any-return]
 
+    def leaves(self, alphas: Floats) -> Floats:
+        """For each alpha, how many leaves hold training rows."""
+        filled = (self.store.summary.rows > 0) * 1.0
+        return 1 + self.added_up(of_children(self.store, filled) - filled, alphas)
+
     def loss(self, losses: Losses, alphas: Floats) -> Floats:
         """The total of some `losses` of this tree, pruned at each alpha."""
-        # From the leaves up: taking gains from the root's loss would lose small losses beside a large one.
+        # Start from the whole tree's loss. Subtracting gains from the root's would round a small loss away.
         return losses.total(self.store) + self._over_cut(losses.gains(self.store), alphas)
 
     def _over_cut(self, amounts: Floats, alphas: Floats) -> Floats:

@@ -1,0 +1,104 @@
+"""The default's pruner: how much to shrink and to cut is learnt from the data."""
+
+import functools
+
+import attrs
+import numpy as np
+
+from dtframework import registry
+from dtframework.arrays import Floats
+from dtframework.data import Dataset, with_copies
+from dtframework.nodes.replay import summarise_all
+from dtframework.nodes.shrinkage import shrunk_values, step_sizes
+from dtframework.nodes.store import NodeStore
+from dtframework.nodes.summary import Objective
+from dtframework.parameters import number
+from dtframework.pruning.base import Pruner, Training
+from dtframework.pruning.damped import Damped, damped_prunings, step_worths
+from dtframework.pruning.losses import Loss, first_lowest, losses, smooth_loss
+from dtframework.stopping.base import SLACK
+from dtframework.tree import Tree
+
+_STRENGTHS = np.append(0, 2.0 ** np.arange(-1, 10))
+_LEAST_CLASS_STRENGTH = 2.0
+_PRICES = np.append(2.0 ** np.arange(40, -24, -0.5), 0)
+_SIZE_PENALTY = 0.06
+_ENOUGH_HELD_OUT = 20_000
+_TOO_FEW_TO_PRUNE = 10
+_TOO_FEW_TO_VALIDATE_CLASSES = 30
+
+
+@attrs.frozen
+class Validated(Pruner):
+    """`Damped`, with the strength and price that cross-validation supports. `Tree.recipe["chosen"]` names them.
+
+    The pair with the lowest `loss * (1 + (0.06 * skill + 0.5 / rows) * ln(leaves))` wins. Here `loss` is that of the
+    held-out `rows`, and `skill` is the share of a single leaf's loss that it saves. So a larger tree must add a
+    share of what the tree explains, however little that is, and more than noise does.
+
+    For classes the strength is at least 2, so that no probability is 0. Every split that changes a prediction is
+    kept in a tree of fewer than ten rows, and in one whose leaves are all pure and hold two rows or more (for
+    classes, five). Other trees of classes get `Damped(4, 0.5)` below 30 rows. In a Builder, copies of a row count
+    as one row.
+
+    Attributes:
+        folds: How many folds. On large data only the first are used, until 20,000 rows have been held out.
+
+    Examples:
+        >>> import dtframework as dt
+        >>> tree = dt.Builder.cart(pruner=Validated()).build(dt.datasets.penguins(), target="species")
+        >>> sorted(tree.recipe["chosen"]["parameters"])
+        ['price', 'strength']
+    """
+
+    folds: int = attrs.field(default=5, validator=number(2, whole=True))
+
+    def simplify(self, tree: Tree, training: Training) -> Tree:
+        """Prune with what `choose` gives."""
+        return self.choose(tree, training).checked(tree, training)
+
+    def build(self, training: Training) -> Tree:
+        """Grow and prune. The recipe gets the choice, and the `shrinkage` that `Tree.refit` applies again."""
+        training = attrs.evolve(training, data=with_copies(training.data))
+        tree = training.grow(training.data)
+        chosen = self.choose(tree, training)
+        notes = {"chosen": registry.describe(chosen), "shrinkage": chosen.strength}
+        return Tree(chosen.checked(tree, training).store, tree.recipe | notes)
+
+    def choose(self, tree: Tree, training: Training) -> Damped:
+        """The pruner for a grown tree."""
+        least, rows = _LEAST_CLASS_STRENGTH if tree.classes else 0.0, tree.root.rows / SLACK
+        if not tree.depth or rows < _TOO_FEW_TO_PRUNE or _is_exact(tree.store):
+            return Damped(least)
+        if tree.classes and rows < _TOO_FEW_TO_VALIDATE_CLASSES:
+            return Damped(4.0, 0.5)
+        strengths, objective = _STRENGTHS[least <= _STRENGTHS], training.objective
+        score = functools.partial(_score, objective, smooth_loss(tree.store, objective), strengths)
+        if not (scores := training.cross_validate(self.folds, score, enough=_ENOUGH_HELD_OUT)):
+            return Damped(least)
+        loss, leaves, held_out = np.sum(scores, axis=0)
+        skill = np.maximum(loss[0, 0] - loss, 0) / (abs(loss[0, 0]) or 1)  # The highest price leaves only the root.
+        penalty = np.abs(loss) * (_SIZE_PENALTY * skill + 0.5 / held_out) * np.log(leaves)
+        strength, price = divmod(first_lowest((loss + penalty).ravel()), len(_PRICES))
+        return Damped(float(strengths[strength]), float(_PRICES[price]))
+
+
+def _score(objective: Objective, loss: Loss, strengths: Floats, grown: Tree, held: Dataset) -> Floats:
+    """One fold's held-out loss, leaves and held-out rows, each `(strengths, prices)`."""
+    store, found = grown.store, np.empty((3, len(strengths), len(_PRICES)))
+    seen = summarise_all(store, objective, held, held_out=True)
+    worths, sizes = step_worths(store, loss), step_sizes(store)
+    for at, strength in enumerate(strengths):
+        prunings, value = damped_prunings(store, worths, strength), shrunk_values(store, strength, sizes)
+        found[0, at] = prunings.loss(losses(store, seen, loss, value), _PRICES)
+        found[1, at] = prunings.leaves(_PRICES)
+    found[2] = seen.evidence[0]
+    return found
+
+
+def _is_exact(store: NodeStore) -> bool:
+    """Whether every leaf is pure, on too many rows for that to be luck."""
+    leaves = store.summary.take(store.is_leaf.nonzero()[0])
+    if store.schema.classes:
+        return bool((np.count_nonzero(leaves.counts, axis=1) <= 1).all() and leaves.evidence.min() >= 5 * SLACK)
+    return bool(not leaves.deviation.any() and leaves.evidence.min() >= 2 * SLACK)

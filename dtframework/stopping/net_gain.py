@@ -1,0 +1,34 @@
+"""Stopping where a split does not pay for the search that found it."""
+
+import attrs
+
+from dtframework.arrays import Bools
+from dtframework.parameters import number
+from dtframework.stopping.base import Best, Frontier, StoppingRule
+
+
+@attrs.frozen
+class NoNetGain(StoppingRule):
+    """In classification, stops where charges outweigh the best gain: `merit * rows < -grace < 0 < score`.
+
+    It never acts under a criterion that charges nothing, whose merit is its score.
+
+    Attributes:
+        depth: It acts from this depth. Above, a weak split may open the way to strong ones, as in an exclusive or.
+        grace: How far short, in bits, a split may fall and still be left for the pruner to judge.
+
+    Examples:
+        >>> import dtframework as dt
+        >>> noise = {"x": range(40), "y": ["a", "b"] * 20}
+        >>> dt.Builder(stopping=NoNetGain(depth=0), pruner=None).build(noise).root.stop_reason
+        'NoNetGain'
+    """
+
+    depth: int = attrs.field(default=3, validator=number(0))
+    grace: float = attrs.field(default=1.5, validator=number(0))
+
+    def after(self, frontier: Frontier, best: Best) -> Bools:
+        """The deep nodes whose best split does not pay."""
+        rounding = 1e-12 * frontier.criterion.scale(frontier.sums)
+        applies = (frontier.depth >= self.depth) & (frontier.criterion.task == "classification")
+        return applies & ((best.merit + rounding) * frontier.weight < -self.grace) & (best.score > rounding)
