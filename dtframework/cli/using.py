@@ -6,6 +6,7 @@ import numpy as np
 from typer import BadParameter, Option
 
 import dtframework as dt
+from dtframework.cli.exporting import Exporting
 from dtframework.cli.options import Data, Format, Model, ModelFormat, Reading, load
 from dtframework.cli.output import check_csv_name, check_output, write_csv
 from dtframework.storage.files import write_atomically
@@ -43,6 +44,7 @@ def predict(
 
 def show(
     model: Model,
+    exporting: Exporting,
     rules: Annotated[bool, Option("--rules", help="One rule for each leaf, instead of the tree.")] = False,
     max_depth: Annotated[int | None, Option(metavar="N", min=0, help="Fold the nodes at this depth.")] = None,
     output: Annotated[
@@ -55,13 +57,15 @@ def show(
     if rules and (max_depth is not None or output_format):
         raise BadParameter("--rules takes neither --max-depth nor --format.")
     check_output(output, model, output_format=output_format)
+    exporting.check(None if rules else output, output_format)
     tree = load(model, model_format)
     if output is None:
         print(tree.rules() if rules else tree.to_text(max_depth))
     elif rules:
         write_atomically(output, f"{tree.rules()}\n".encode())
     else:
-        tree.save(output, output_format, **({} if max_depth is None else {"max_depth": max_depth}))
+        folding = {} if max_depth is None else {"max_depth": max_depth}
+        tree.save(output, output_format, **folding, **exporting.options(tree))
 
 
 def explain(

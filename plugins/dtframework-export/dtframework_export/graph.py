@@ -11,10 +11,10 @@ import dtframework as dt
 from dtframework_export.base import Export
 from dtframework_export.program import Program, is_numeric
 from dtframework_export.routes import refuse_spreading, routes, used
+from dtframework_export.spellings import MISSING, as_texts, positions
 
 _OPSETS = {"": 13, "ai.onnx.ml": 2}
 _IR_VERSION = 7  # That of these opsets. The default is the onnx package's newest, which runtimes may not read yet.
-_MISSING_TEXT = -2
 
 
 @attrs.frozen(kw_only=True)
@@ -68,20 +68,20 @@ class Onnx(Export):
     def _encode(self, graph: "_Graph", feature: dt.Feature) -> str:
         if is_numeric(feature):
             return feature.name
-        keys = [*map(str, feature.categories), self.missing_text]
-        if self.missing_text in keys[:-1]:
+        texts = as_texts(feature)
+        if texts.get(self.missing_text, MISSING) != MISSING:
             raise dt.ModelFileError(
                 f"{self.missing_text!r} is a category of {feature.name!r}, so it cannot stand for a missing value. "
                 "Choose another string with missing_text=."
             )
-        if len(set(keys)) < len(keys):
-            raise dt.ModelFileError(f"Two categories of {feature.name!r} differ only in type, as ONNX strings cannot.")
+        cases = positions(feature, (case(text) for text in texts for case in (str.lower, str.upper, str.title)))
+        known = texts | cases | {self.missing_text: MISSING}
+        keys, codes = list(known), list(known.values())
         _check_text(keys)
-        codes = [*range(len(feature.categories)), _MISSING_TEXT]
         code = graph.add(
             "LabelEncoder", feature.name, domain="ai.onnx.ml", keys_strings=keys, values_int64s=codes, default_int64=-1
         )
-        is_missing = graph.add("Equal", code, graph.constant(_MISSING_TEXT))
+        is_missing = graph.add("Equal", code, graph.constant(MISSING))
         return graph.add("Where", is_missing, graph.constant(np.nan), graph.add("Cast", code, to=_type(float)))
 
 

@@ -1,10 +1,13 @@
 """A tree as a table of single comparisons, which a loop of array operations can follow."""
 
+import datetime
 import math
 from collections.abc import Mapping
 
 import dtframework as dt
+from dtframework.data.meaning import meaning
 from dtframework_export.routes import NEXT, REFUSE, STOP, Route, Test, is_coded
+from dtframework_export.spellings import as_numbers
 
 
 def is_numeric(feature: dt.Feature) -> bool:
@@ -12,7 +15,24 @@ def is_numeric(feature: dt.Feature) -> bool:
     if not is_coded(feature):
         return True
     exact = (isinstance(c, float) or (isinstance(c, int) and abs(c) <= 2**53) for c in feature.categories)
-    return bool(feature.categories) and all(exact)
+    return bool(feature.categories) and (all(exact) or _has_timestamps(feature))
+
+
+def _has_timestamps(feature: dt.Feature) -> bool:
+    """Such categories are given as microseconds, since each time zone would spell them differently."""
+    return set(map(type, feature.categories)) == {datetime.datetime}
+
+
+def _values(feature: dt.Feature) -> list[list[float]]:
+    """For each category, the numbers that stand for it in the model's input."""
+    if not is_numeric(feature):
+        return [[code] for code in range(len(feature.categories))]
+    if _has_timestamps(feature):
+        return [[meaning(category).nanoseconds / 1000] for category in feature.categories]
+    values: list[list[float]] = [[] for _ in feature.categories]
+    for number, code in as_numbers(feature).items():
+        values[code].append(number)
+    return values
 
 
 class Program:
@@ -27,6 +47,7 @@ class Program:
         self.moves = [(step, step, step) for step in range(n_nodes + 1)]
         self._column = {feature.name: at for at, feature in enumerate(features)}
         self._numeric = {feature.name: is_numeric(feature) for feature in features}
+        self._values = {feature.name: _values(feature) for feature in features}
         entry = {REFUSE: n_nodes}
         for node in reversed(list(routes)):
             entry[STOP] = node
@@ -41,11 +62,9 @@ class Program:
         """The upper end and the target of each interval of values."""
         if not is_coded(test.feature):
             return [*((_round_down(cut), target) for cut, target in test.cuts), (math.inf, test.otherwise)]
-        numeric, categories = self._numeric[test.feature.name], test.feature.categories
+        numeric, values = self._numeric[test.feature.name], self._values[test.feature.name]
         found: list[tuple[float, int]] = []
-        for value, target in sorted(
-            (categories[code] if numeric else code, to) for code, to in test.categories.items()
-        ):
+        for value, target in sorted((value, to) for code, to in test.categories.items() for value in values[code]):
             below = math.nextafter(value, -math.inf) if numeric else value - 1
             if below < value and (not found or found[-1][0] < below):
                 found.append((below, test.otherwise))

@@ -1,7 +1,8 @@
-"""A tree as a Python module: `runtime.py`, with its tables filled in."""
+"""A tree as a Python module: `runtime.py`, with the tree's own `Coder` and its tables filled in."""
 
 import datetime
 import importlib.resources
+import inspect
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -9,10 +10,12 @@ from typing import Any
 import attrs
 
 import dtframework as dt
+from dtframework.data import meaning
 from dtframework_export.base import Export, values
 from dtframework_export.routes import SPREAD, Test, is_coded, routes, used
 
 _MARK = "# The tree.\n"
+_IMPORT = "from dtframework.data.meaning import Coder\n"
 
 
 @attrs.frozen(kw_only=True)
@@ -48,7 +51,8 @@ class Python(Export):
             if table:
                 lines += [f"{name} = {{\n", *(f"    {key!r}: {_source(item)},\n" for key, item in table.items()), "}\n"]
         runtime = importlib.resources.files(__package__).joinpath("runtime.py").read_text(encoding="utf-8")
-        return runtime.replace(_MARK, "".join(lines)).encode()
+        coder = inspect.getsource(meaning).split('"""', 2)[2].lstrip()  # Without its docstring.
+        return runtime.replace(_IMPORT, coder).replace(_MARK, "".join(lines)).encode()
 
     def _blend(self, tree: dt.Tree) -> dict[str, Any]:
         column = self.column(tree)

@@ -3,9 +3,10 @@
 import bisect
 import datetime
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import dtframework as dt
+from dtframework.data.meaning import DAY
 
 # Where a row goes is a node's id, or one of these.
 STOP = -1  # It stays at this node.
@@ -23,7 +24,7 @@ class Test(NamedTuple):
     Attributes:
         feature: The feature.
         cuts: For a number or time, `(cut, target)` in ascending order: the first cut not exceeded decides.
-            Times are whole microseconds, and a date's cut is the last microsecond of its day.
+            Times are microseconds, and a date's cut is the last microsecond of its day.
         categories: For any other feature, targets by position in `feature.categories`.
         otherwise: The target of every other known value.
     """
@@ -47,16 +48,28 @@ def is_coded(feature: dt.Feature) -> bool:
     return feature.is_categorical or feature.kind is dt.Kind.ORDERED
 
 
+def has_text(feature: dt.Feature) -> bool:
+    """Whether any category is text."""
+    return any(isinstance(category, str) for category in feature.categories)
+
+
 def routes(tree: dt.Tree) -> dict[int, Route]:
     """The route of each inner node, by ascending id, so parents come first."""
     features, found = {feature.name: feature for feature in tree.schema.features}, {}
+    store = tree.store
+
+    def points(split: int) -> list[float]:
+        """The cuts as the tree holds them. Those of a `Split` stop at microseconds."""
+        return list(map(float, store.splits.points[store.splits.start[split] : store.splits.start[split + 1]]))
+
     for node in map(tree.node, range(tree.n_nodes)):
         if (split := node.split) is not None:
             children = [child.id for child in node.children]
-            tests = [_test(features[split.feature], split, children, STOP)]
-            for surrogate in node.surrogates:
+            first = store.split_start[node.id]
+            tests = [_test(features[split.feature], split, points(first), children, STOP)]
+            for at, surrogate in enumerate(node.surrogates, first + 1):
                 targets = [children[branch] for branch in surrogate.branches]
-                tests.append(_test(features[surrogate.split.feature], surrogate.split, targets, NEXT))
+                tests.append(_test(features[surrogate.split.feature], surrogate.split, points(at), targets, NEXT))
             fallback = _FALLBACKS[str(node.missing)] if split.missing is None else children[split.missing]
             found[node.id] = Route(tests, fallback, children)
     return found
@@ -78,10 +91,11 @@ def refuse_spreading(some: Iterable[Route], format: str) -> None:
         )
 
 
-def _test(feature: dt.Feature, split: dt.Split, targets: Sequence[int], unlisted: int) -> Test:
+def _test(feature: dt.Feature, split: dt.Split, points: Sequence[float], targets: Sequence[int], unlisted: int) -> Test:
     if not is_coded(feature):
-        cuts = [(_amount(feature, cut), target) for cut, target in zip(split.cuts, targets, strict=False)]
-        return Test(feature, cuts, {}, targets[len(cuts)])
+        if feature.kind is dt.Kind.DATE:
+            points = [(int(point // DAY) + 1) * int(DAY) - 1 for point in points]
+        return Test(feature, list(zip(points, targets, strict=False)), {}, targets[len(points)])
     listed = {feature.codes[category]: targets[branch] for category, branch in (split.categories or {}).items()}
     otherwise = targets[0] if not listed else unlisted if split.otherwise is None else targets[split.otherwise]
     if feature.kind is not dt.Kind.ORDERED:
@@ -91,14 +105,6 @@ def _test(feature: dt.Feature, split: dt.Split, targets: Sequence[int], unlisted
     if ends:
         return Test(feature, (), {code: targets[bisect.bisect_left(ends, code)] for code in codes}, NEXT)
     return Test(feature, (), {code: listed.get(code, otherwise) for code in codes}, NEXT)
-
-
-def _amount(feature: dt.Feature, cut: Any) -> float:
-    if feature.kind is dt.Kind.DATE:
-        cut = datetime.datetime.combine(cut, datetime.time.max)
-    if isinstance(cut, datetime.datetime):
-        cut -= _EPOCH
-    return cut // _MICROSECOND if isinstance(cut, datetime.timedelta) else float(cut)
 
 
 def moment(microseconds: float) -> datetime.datetime:
