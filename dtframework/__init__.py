@@ -1,6 +1,7 @@
 """Single decision trees, grown from swappable strategies."""
 
 from dtframework import (
+    _startup,  # noqa: F401  It must come first.
     criteria,
     datasets,
     default,

@@ -1,16 +1,16 @@
 """The `dtframework` command."""
 
-import io
-import sys
+import warnings
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
+from dtframework._startup import INTERRUPTED
 from dtframework.cli import growing, using
-from dtframework.cli.interrupt import INTERRUPTED, prompt_interrupt
+from dtframework.cli.interrupt import prompt_interrupt
 from dtframework.cli.options import with_groups
-from dtframework.cli.output import say
+from dtframework.cli.output import say, standard_output
 from dtframework.errors import DTFrameworkError
 from dtframework.version import __version__
 
@@ -33,17 +33,17 @@ def _start(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 1 for bad input, 2 for bad usage, 130 after Ctrl-C."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A file or pipe gets UTF-8 whatever the locale, which may lack the characters that draw a tree.
-        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
-        with prompt_interrupt():
+        with prompt_interrupt(), standard_output(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
             return int(app(arguments, prog_name="dtframework", standalone_mode=False) or 0)
     except KeyboardInterrupt:
         return INTERRUPTED
     except typer.TyperException as error:
         say(f"Error: {getattr(error, 'format_message', error.__str__)()} See --help.")
         return 2
+    except BrokenPipeError:
+        pass  # The reader has all that it wants, as after `| head`.
     except (DTFrameworkError, OSError) as error:
         say(f"Error: {error}")
     except MemoryError:

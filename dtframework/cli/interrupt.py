@@ -1,14 +1,12 @@
 """Making Ctrl-C end a command promptly, whatever it is doing."""
 
 import contextlib
-import os
 import signal
 import sys
 import threading
 from collections.abc import Iterator
 
-INTERRUPTED = 130
-"""The exit status after Ctrl-C."""
+from dtframework._startup import leave
 
 _GRACE_SECONDS = 0.5
 
@@ -21,14 +19,15 @@ def prompt_interrupt() -> Iterator[None]:
     of its time, and a thread pool waits for its workers.
     """
     is_main = threading.current_thread() is threading.main_thread()
-    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+    before = signal.getsignal(signal.SIGINT)
+    if not is_main or before not in (signal.default_int_handler, leave):
         yield
         return
-    last_resort, hook = threading.Timer(_GRACE_SECONDS, _leave), sys.unraisablehook
+    last_resort, hook = threading.Timer(_GRACE_SECONDS, leave), sys.unraisablehook
 
     def interrupt(*_: object) -> None:
         if last_resort.ident:
-            _leave()
+            leave()
         sys.unraisablehook = lambda _: None
         last_resort.start()
         raise KeyboardInterrupt
@@ -38,13 +37,7 @@ def prompt_interrupt() -> Iterator[None]:
         yield
     finally:
         last_resort.cancel()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGINT, before)
         sys.unraisablehook = hook
         if last_resort.ident:  # In place of a result, or of any error that the lost exception led to.
             raise KeyboardInterrupt
-
-
-def _leave() -> None:
-    if os.isatty(2):
-        os.write(2, b"\r\x1b[2K\x1b[?25h")  # Erase the progress bar, and show the cursor that it hid.
-    os._exit(INTERRUPTED)

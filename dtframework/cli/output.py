@@ -22,6 +22,24 @@ def say(message: str) -> None:
     print(inert(message), file=sys.stderr)
 
 
+@contextlib.contextmanager
+def standard_output() -> Iterator[None]:
+    """Within this, all that is printed gets written, or else `OSError` is raised.
+
+    Python's own stream drops the rest of a partial write when it is unbuffered, as under PYTHONUNBUFFERED.
+    """
+    if sys.stdout is not sys.__stdout__:  # A caller is collecting the output.
+        yield
+        return
+    # A file or pipe gets UTF-8 whatever the locale, which may lack the characters that draw a tree.
+    encoding = sys.stdout.encoding if sys.stdout and sys.stdout.isatty() else "utf-8"
+    with (
+        open(1, "w", encoding=encoding, errors="backslashreplace", closefd=False) as stream,
+        contextlib.redirect_stdout(stream),
+    ):
+        yield
+
+
 def write_csv(header: Sequence[str], columns: Sequence[Sequence[Any]], path: str | None) -> None:
     """Write columns as UTF-8 CSV, to standard output if there is no path."""
     on_terminal = path is None and sys.stdout.isatty()

@@ -43,7 +43,8 @@ class GraphML(Serializer):
         """The document."""
         import networkx as nx
 
-        nx.write_graphml(tree.to_networkx(**options), file := io.BytesIO(), named_key_ids=True)
+        # Keys are numbered: nodes and edges have attributes of the same names, and ids must be distinct.
+        nx.write_graphml(tree.to_networkx(**options), file := io.BytesIO())
         return file.getvalue()
 
 

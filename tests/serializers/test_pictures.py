@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
 import networkx as nx
 import pytest
@@ -49,3 +50,14 @@ def test_graphviz_draws_awkward_text_as_it_is(tmp_path):
 def test_options_reach_the_view(tmp_path):
     weather().save(tmp_path / "t.dot", max_depth=1)
     assert (tmp_path / "t.dot").read_text("utf-8").count("->") == 3
+
+
+def test_graphml_declares_each_key_once_and_for_the_element_that_uses_it(tmp_path):
+    labels = [1, "<a>\x00\uffff\ud800"]
+    dt.Tree.assemble(dt.Decision(dt.Split(labels[1], [0]), map(dt.Leaf, labels))).save(tmp_path / "t.graphml")
+    root = ElementTree.parse(tmp_path / "t.graphml").getroot()
+    keys = root.findall("{*}key")
+    scope = {key.get("id"): key.get("for") for key in keys}
+    assert len(scope) == len(keys)
+    for kind in ("graph", "node", "edge"):
+        assert {scope[data.get("key")] for data in root.findall(f".//{{*}}{kind}/{{*}}data")} == {kind}
