@@ -12,6 +12,7 @@ import numpy as np
 from dtframework import registry
 from dtframework.arrays import Array, Floats, Ints
 from dtframework.data import Feature, Schema, Task, encode, encode_row, is_row, labels_array
+from dtframework.data.sampling import Sampling
 from dtframework.errors import DataError
 from dtframework.nodes import assembly, replay, shrinkage
 from dtframework.nodes.node import Node
@@ -260,31 +261,36 @@ class Tree:
         """Why one row gets its prediction. The row is a dict, a flat list, or a table of one row."""
         return explanation.explain(self._outline, row)
 
-    def evaluate(self, data: Any, target: Any = None, *, sample_weight: Any = None) -> scores.Scores:
+    def evaluate(
+        self, data: Any, target: Any = None, *, sample_weight: Any = None, frequency: Any = None
+    ) -> scores.Scores:
         """Overall scores on labelled rows.
 
         Args:
             data: A table of any kind that `Builder.build` takes.
             target: A column name, several, or the values. By default, the column that the tree was grown to predict.
-            sample_weight: How many rows each row stands for: values, or a column name.
+            sample_weight: How much each row matters, on any scale: values, or a column name.
+            frequency: How many observations each row stands for: values, or a column name.
         """
-        return scores.evaluate(self._outline, self.objective, data, target, sample_weight)
+        return scores.evaluate(self._outline, self.objective, data, target, Sampling(sample_weight, frequency))
 
-    def node_table(self, data: Any = None, target: Any = None, *, sample_weight: Any = None) -> Records:
+    def node_table(
+        self, data: Any = None, target: Any = None, *, sample_weight: Any = None, frequency: Any = None
+    ) -> Records:
         """Each node's rule, rows and distribution in training and, in `new_` columns, in `data`.
 
         The arguments are those of `evaluate`. For data without the target, only the rows are counted.
         """
-        return node_table.node_table(self._outline, self.objective, data, target, sample_weight)
+        return node_table.node_table(self._outline, self.objective, data, target, Sampling(sample_weight, frequency))
 
-    def refit(self, data: Any, target: Any = None, *, sample_weight: Any = None) -> "Tree":
+    def refit(self, data: Any, target: Any = None, *, sample_weight: Any = None, frequency: Any = None) -> "Tree":
         """A tree with the same splits and routes for missing values, whose nodes are estimated from `data` alone.
 
         The arguments are those of `evaluate`. A node that no row reaches predicts as its parent does. A tree from
         the default pruner has its predictions shrunk again, with the same strength.
         """
         objective = self.objective()
-        rows = scores.labelled(self.store, data, target, sample_weight, objective)
+        rows = scores.labelled(self.store, data, target, Sampling(sample_weight, frequency), objective)
         if self.classes and (unseen := np.count_nonzero(rows.target < 0)):
             raise DataError(
                 f"{unseen:,} of {len(rows):,} rows have a class that the tree does not know. "

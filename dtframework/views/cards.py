@@ -8,7 +8,7 @@ import numpy as np
 
 from dtframework.errors import DataError
 from dtframework.views.outline import ROOT, Branch, Outline
-from dtframework.views.words import amount, counted, inert, percent
+from dtframework.views.words import counted, inert
 
 Shape = Literal["split", "leaf", "empty", "folded"]
 
@@ -69,11 +69,14 @@ class Deck:
         self.colours = dict(zip(coloured, shades, strict=False))
         value = summary.value[:, 0]
         self.spread = summary.deviation[:, 0] if outline.has_spread else np.zeros(len(value))
+        mean = outline.estimates.mean
+        self.middle = value if mean is None else np.where(outline.estimates.is_moved, mean[:, 0], value)
         self.scale_to(np.arange(len(value)))
 
     def scale_to(self, nodes: np.ndarray) -> None:
         """Let the scale of a regression tree's first output span the values of these nodes."""
-        value, spread = self.outline.summary.value[nodes, 0], self.spread[nodes]
+        value = np.array([self.outline.summary.value[nodes, 0], self.middle[nodes]])
+        spread = self.spread[nodes]
         margin = np.ptp(value) / 4 or spread.max()
         self.low = float(max((value - spread).min(), value.min() - margin))
         self.high = float(min((value + spread).max(), value.max() + margin))
@@ -91,17 +94,18 @@ class Deck:
         return ramp(round(self.place(float(self.outline.summary.value[node, 0])), 2))
 
     def bar(self, node: int) -> list[tuple[float, float, str]]:
-        """The start, end and colour of each part of a node's bar: classes, or a band of ±1 sd and a tick."""
+        """The start, end and colour of each part of a node's bar: classes, or the mean ±1 sd and the prediction."""
         summary = self.outline.summary
         if not self.outline.classes:
             value, spread = float(summary.value[node, 0]), float(self.spread[node])
             tick = self.place(value) * 0.97
-            band = self.place(value - spread), self.place(value + spread), self.colour(node)
+            middle = float(self.middle[node])
+            band = self.place(middle - spread), self.place(middle + spread), self.colour(node)
             return [band, (tick, tick + 0.03, "#1F2933")]
-        parts, start, rows = [], 0.0, float(summary.rows[node])
-        for at, count in enumerate(summary.counts[node].tolist()):
-            if count:
-                parts.append((start, start := start + count / rows, self.colours.get(at, OTHER)))
+        parts, start = [], 0.0
+        for at, share in enumerate(self.outline.estimates.shares[node].tolist()):
+            if share:
+                parts.append((start, start := start + share, self.colours.get(at, OTHER)))
         return parts
 
     def card(self, branch: Branch, *, folded: bool = False) -> Card:
@@ -110,16 +114,12 @@ class Deck:
         label = condition.label(_MOST_LISTED) if condition else ""
         aside = condition.aside(unseen=False, starred=True) if condition else ""
         shape: Shape = ("leaf" if rows else "empty") if outline.ends(branch) else "folded" if folded else "split"
-        facts = [counted(rows, "row") if rows else "no rows"]
-        if rows and outline.is_weighted:
-            facts.append(f"weight {amount(outline.summary.weight[node], 3)}")
+        facts = outline.size(node) if rows else ["no rows"]
         if shape == "split":
             facts += ["forced"] * bool(outline.store.forced[node])
             facts += [f"predicts {outline.verdict(node)}"] * outline.has_spread
-        elif rows and outline.classes:
-            facts.append(percent(outline.summary.counts[node, outline.store.label[node]] / rows))
-        elif rows and outline.has_spread:
-            facts.append(f"sd {amount(self.spread[node], 3)}")
+        elif rows:
+            facts += outline.findings(node)
         folds = f"\n{counted(outline.leaves_below[node], 'leaf', 'leaves')} folded" if shape == "folded" else ""
         title = inert(outline.feature(node)) if shape == "split" else outline.verdict(node)
         return Card(branch, shape, label, aside, title, " · ".join(facts) + folds, self.colour(node), rows)

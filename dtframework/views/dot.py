@@ -12,7 +12,7 @@ def to_dot(outline: Outline, max_depth: int | None = None) -> str:
     deck = Deck(outline)
     lines = [
         "digraph tree {",
-        f'  graph [label={_string(outline.title)}, labelloc=t, fontname="Helvetica", ordering=out];',
+        f'  graph [label={_string(outline.title, *outline.notes)}, labelloc=t, fontname="Helvetica", ordering=out];',
         '  node [shape=box, fontname="Helvetica", color="#5B6673"];',
         '  edge [fontname="Helvetica", color="#8793A0"];',
     ]

@@ -50,6 +50,9 @@ def _attributes(outline: Outline, node: int, x: float) -> dict[str, Any]:
         found.update(feature=found["label"], score=float(store.score[node]), forced=bool(store.forced[node]))
     if outline.classes:
         found["counts"] = outline.tally(node)
+    if summary.rows[node]:
+        columns = ({"share": outline.estimates.confidence} if outline.classes else {}) | outline.contrast
+        found |= {name: float(column[node]) for name, column in columns.items()}
     return found
 
 

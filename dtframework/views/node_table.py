@@ -14,12 +14,13 @@ from dtframework.nodes.summary import Objective
 from dtframework.views.outline import Outline
 from dtframework.views.scores import labelled
 from dtframework.views.table import Records
-from dtframework.views.words import inert
 
 Columns = dict[str, Floats]
 
 
-def node_table(outline: Outline, objective: Callable[[], Objective], data: Any, target: Any, weights: Any) -> Records:
+def node_table(
+    outline: Outline, objective: Callable[[], Objective], data: Any, target: Any, sampling: Sampling
+) -> Records:
     """One record per node, by id."""
     store = outline.store
     if data is None:
@@ -27,27 +28,28 @@ def node_table(outline: Outline, objective: Callable[[], Objective], data: Any, 
     table = as_table(data)
     is_wide = not table.named and len(table.names) > len(store.schema.features)
     if target is None and not is_wide and table.find(store.schema.targets[0]) is None:
-        fields, counted = Sampling(weights).read(table)
+        fields, counted = sampling.read(table)
         values = encode(table, store.schema, store.used)[counted]
         rows = Dataset(store.schema, values, np.ones(len(values)), **fields)
         return _records(outline, _arrivals(outline, rows, has_target=False))
     source = data if isinstance(data, Dataset) else table
     if outline.classes or outline.predicts_targets:
-        return _records(outline, _arrivals(outline, labelled(store, source, target, weights), has_target=True))
+        return _records(outline, _arrivals(outline, labelled(store, source, target, sampling), has_target=True))
     made = objective()
-    return _records(outline, _estimates(outline, labelled(store, source, target, weights, made), made))
+    return _records(outline, _estimates(outline, labelled(store, source, target, sampling, made), made))
 
 
 def _records(outline: Outline, new: Columns) -> Records:
     """Each of the `new` columns follows the training column that it is keyed by."""
     store, summary = outline.store, outline.summary
     rules = {branch.node: branch.rule for branch in outline.walk() if not branch.stops}
-    training = {"rows": summary.rows} | ({"weight": summary.weight} if outline.is_weighted else {})
+    training = {"rows": summary.rows} | ({"weight": summary.weight} if outline.is_weighted or "weight" in new else {})
     if outline.classes:
-        training |= _shares(outline, summary.counts, summary.rows)
+        training |= outline.contrast
+        training |= _shares(outline, np.where(summary.rows[:, None] > 0, outline.estimates.shares, np.nan))
     else:
-        training |= _named(outline, "value", summary.value)
-        training |= _named(outline, "sd", summary.deviation) if outline.predicts_targets else {}
+        training |= outline.by_output("value", summary.value) | outline.contrast
+        training |= outline.by_output("sd", summary.deviation) if outline.predicts_targets else {}
     columns: dict[str, list[Any]] = {
         "id": list(range(len(store))),
         "parent": [None, *store.parent[1:].tolist()],
@@ -66,45 +68,44 @@ def _records(outline: Outline, new: Columns) -> Records:
 def _arrivals(outline: Outline, data: Dataset, *, has_target: bool) -> Columns:
     """What reaches each node: rows and, if they have a target, their class shares or their mean and deviation."""
     count = len(outline.store)
-    rows, counts = np.zeros(count), np.zeros((count, len(outline.classes) + 1))
+    (rows, total), by_class = np.zeros((2, count)), np.zeros((count, len(outline.classes) + 1))
     mean, deviation = np.zeros((2, count, len(outline.schema.targets)))
     with np.errstate(invalid="ignore"):
-        for nodes, flow in walk(outline.store, data, Flow.root(data.weights)):
-            owner, target, width = owners(flow.start), data.target[flow.row], counts.shape[1]
-            rows[nodes] = np.bincount(owner, flow.size, len(nodes))
+        for nodes, flow in walk(outline.store, data, Flow.root(data.frequency)):
+            owner, target, width = owners(flow.start), data.target[flow.row], by_class.shape[1]
+            weight = flow.size if data.sample_weight is None else flow.size * data.sample_weight[flow.row]
+            rows[nodes], total[nodes] = (np.bincount(owner, size, len(nodes)) for size in (flow.size, weight))
             if has_target and outline.classes:  # Unseen classes, coded -1, land in the extra last column.
-                cells = np.bincount(owner * width + target % width, flow.size, len(nodes) * width)
-                counts[nodes] = cells.reshape(-1, width)
+                cells = np.bincount(owner * width + target % width, weight, len(nodes) * width)
+                by_class[nodes] = cells.reshape(-1, width)
             elif has_target:
                 for at, values in enumerate(target.reshape(len(owner), mean.shape[1]).T):
-                    middle = np.bincount(owner, flow.size * values, len(nodes)) / rows[nodes]
-                    squares = np.bincount(owner, flow.size * (values - middle[owner]) ** 2, len(nodes))
-                    mean[nodes, at], deviation[nodes, at] = middle, np.sqrt(squares / rows[nodes])
+                    middle = np.bincount(owner, weight * values, len(nodes)) / total[nodes]
+                    squares = np.bincount(owner, weight * (values - middle[owner]) ** 2, len(nodes))
+                    mean[nodes, at], deviation[nodes, at] = middle, np.sqrt(squares / total[nodes])
+        shares = by_class / total[:, None]
+    sizes = _sizes(data, rows, total)
     if not has_target:
-        return {"rows": rows}
+        return sizes
     if outline.classes:
-        return {"rows": rows} | _shares(outline, counts, rows)
-    return {"rows": rows} | _named(outline, "value", mean) | _named(outline, "sd", deviation)
+        return sizes | _shares(outline, shares)
+    return sizes | outline.by_output("value", mean) | outline.by_output("sd", deviation)
 
 
 def _estimates(outline: Outline, data: Dataset, objective: Objective) -> Columns:
     """What reaches each node, and the criterion's outputs as estimated from that."""
     summary = summarise_all(outline.store, objective, data)
     value = np.where(summary.rows[:, None] > 0, summary.value, np.nan)
-    return {"rows": summary.rows} | _named(outline, "value", value)
+    return _sizes(data, summary.rows, summary.weight) | outline.by_output("value", value)
 
 
-def _shares(outline: Outline, counts: Floats, rows: Floats) -> Columns:
-    with np.errstate(invalid="ignore"):
-        shares = counts / rows[:, None]
-    accuracy = shares[np.arange(len(rows)), outline.store.label]
+def _sizes(data: Dataset, rows: Floats, weight: Floats) -> Columns:
+    return {"rows": rows} if data.sample_weight is None else {"rows": rows, "weight": weight}
+
+
+def _shares(outline: Outline, shares: Floats) -> Columns:
+    accuracy = shares[np.arange(len(shares)), outline.store.label]
     return {"accuracy": accuracy} | {f"share({name})": shares[:, at] for at, name in enumerate(outline.classes)}
-
-
-def _named(outline: Outline, stem: str, values: Floats) -> Columns:
-    if outline.has_spread:
-        return {stem: values[:, 0]}
-    return {f"{stem}({inert(name)})": column for name, column in zip(outline.outputs, values.T, strict=False)}
 
 
 def _listed(values: Floats) -> list[float | None]:

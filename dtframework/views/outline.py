@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
+from dtframework.arrays import Floats
 from dtframework.errors import DataError
 from dtframework.nodes.splits import SPREAD, STOP
 from dtframework.nodes.store import NodeStore
 from dtframework.views.conditions import Condition, Detour, StandIn, Test
-from dtframework.views.words import amount, counted, exact, inert
+from dtframework.views.estimates import Estimates
+from dtframework.views.words import amount, counted, exact, inert, percent
 
 
 class Branch(NamedTuple):
@@ -187,8 +189,29 @@ class Outline:
 
     @functools.cached_property
     def is_weighted(self) -> bool:
-        """Whether class weights make the nodes' weights differ from their rows."""
+        """Whether sample or class weights make the nodes' weights differ from their rows."""
         return not np.allclose(self.summary.rows, self.summary.weight, rtol=1e-9, atol=0)
+
+    @functools.cached_property
+    def estimates(self) -> Estimates:
+        """What the nodes' own rows say."""
+        return Estimates(self.store, self.predicts_targets)
+
+    def by_output(self, stem: str, values: Floats) -> dict[str, Floats]:
+        """`(nodes, outputs)` figures as named columns: `sd`, or `sd(width)` and `sd(height)`."""
+        if self.has_spread:
+            return {stem: values[:, 0]}
+        return {f"{stem}({inert(name)})": column for name, column in zip(self.outputs, values.T, strict=False)}
+
+    @functools.cached_property
+    def contrast(self) -> dict[str, Floats]:
+        """The columns that a table adds if any prediction is not that of its own rows: `probability`, or `mean`."""
+        estimates = self.estimates
+        if not estimates.any_moved:
+            return {}
+        if estimates.mean is None:
+            return {"probability": estimates.probability}
+        return self.by_output("mean", np.where(self.summary.rows[:, None] > 0, estimates.mean, np.nan))
 
     @functools.cached_property
     def leaves_below(self) -> list[int]:
@@ -208,16 +231,47 @@ class Outline:
             parts.append(f"{len(rest)} others: {amount(sum(counts[at] for at in rest), 3)}")
         return ", ".join(parts)
 
+    def size(self, node: int) -> list[str]:
+        """A node's rows in words, and their weight if the tree has weights: `100 rows`, `weight 250`."""
+        rows, weight = self.summary.rows[node], self.summary.weight[node]
+        return [counted(rows, "row"), *([f"weight {amount(weight, 3)}"] if rows and self.is_weighted else [])]
+
+    def findings(self, node: int, share: str = "{}") -> list[str]:
+        """What a node's rows say, and the prediction where it differs: `100%`, `probability 93%`; `mean 7`, `sd 2`.
+
+        Args:
+            node: A node that holds rows.
+            share: How to word the share of the predicted class.
+        """
+        estimates, found = self.estimates, []
+        if self.classes:
+            found.append(share.format(percent(estimates.confidence[node])) + " by weight" * estimates.by_weight)
+            if estimates.is_moved[node]:
+                found.append(f"probability {percent(estimates.probability[node])}")
+        elif estimates.mean is not None and estimates.is_moved[node]:
+            found.append(f"mean {self.worded(estimates.mean[node].tolist())}")
+        if self.has_spread:
+            found.append(f"sd {amount(self.summary.deviation[node, 0], 3)}")
+        return found
+
     def evidence(self, node: int) -> str:
         """What a node's prediction rests on: `14 rows; yes: 9, no: 5`."""
-        parts = [counted(self.summary.rows[node], "row")]
-        if self.is_weighted:
-            parts.append(f"weight {amount(self.summary.weight[node], 3)}")
-        if self.summary.rows[node] and self.classes:
-            parts.append(self.tally(node, 4))
-        elif self.summary.rows[node] and self.has_spread:
-            parts.append(f"sd {amount(self.summary.deviation[node, 0], 3)}")
+        parts = self.size(node)
+        if self.summary.rows[node]:
+            parts += [self.tally(node, 4)] if self.classes else []
+            if not self.classes or self.estimates.by_weight or self.estimates.is_moved[node]:
+                parts += self.findings(node, "share {}")
         return "; ".join(parts)
+
+    @property
+    def notes(self) -> list[str]:
+        """Why predictions differ from the nodes' own rows, if any visibly does."""
+        if not self.estimates.any_moved:
+            return []
+        if not self.classes:
+            return ["A mean is that of the node's own rows. Its prediction differs, as after smoothing."]
+        cause = "smoothing" if self.store.class_weight is None else "class weights and any smoothing"
+        return [f"A probability is what the tree predicts for the node's class, after {cause}."]
 
     def has_surrogates(self, node: int) -> bool:
         """Whether a node has any."""
@@ -237,4 +291,4 @@ class Outline:
         """The task, the target and the tree's size."""
         size = f"{counted(self.leaves_below[0], 'leaf', 'leaves')}, depth {self.store.depth[-1]}"
         targets = ", ".join(map(inert, self.schema.targets))
-        return f"{self.schema.task.capitalize()} tree for {targets}: {size}, {counted(self.summary.rows[0], 'row')}"
+        return f"{self.schema.task.capitalize()} tree for {targets}: {size}, {', '.join(self.size(0))}"

@@ -238,13 +238,13 @@ function inspect(box) {
   for (const at of path.reverse()) rule.set(at.up.tests[0].column, at.condition); // Each includes those above it.
   const list = (heading, items) =>
     items.length ? [make("p", {}, heading), make("ul", {}, ...items.map((item) => make("li", {}, item)))] : [];
-  const counts = Object.entries(box.counts ?? {}).sort((a, b) => b[1] - a[1]).map(([at, count]) =>
-    make("tr", {}, ...[[swatch(at), tree.classes[at]], [number(count)], [percent(count / box.rows)]].map(
-      (cell) => make("td", {}, ...cell))));
+  const line = (tag, cells) => make("tr", {}, ...cells.slice(0, 1 + tree.columns.length).map((cell) => make(tag, {}, cell)));
+  const classes = Object.entries(box.classes ?? {}).sort((a, b) => b[1][1] - a[1][1]).map(([at, [rows, share]]) =>
+    line("td", [make("span", {}, swatch(at), tree.classes[at]), number(rows), percent(share), percent(box.value[at])]));
   byId("node").replaceChildren(
     make("h2", {}, box.id === box.parent ? `Empty branch of node ${box.id}` : `Node ${box.id}: ${box.title}`),
     make("p", {}, box.detail + (box.shape === "split" && !box.detail.includes("predicts") ? ` · predicts ${box.verdict}` : "")),
-    make("table", {}, ...counts),
+    make("table", {}, ...(classes.length ? [line("th", ["", ...tree.columns]), ...classes] : [])),
     ...list("Reached when", [...rule.values()]),
     ...list(`If ${box.title} is missing, the first that applies`, box.surrogates ?? []),
     ...(box.reason ? [make("p", {}, `Not split further: ${box.reason}`)] : []),
@@ -330,6 +330,7 @@ byId("result").textContent = "Enter values to see their path.";
 for (const at of Object.keys(tree.colours)) byId("legend").append(make("span", {}, swatch(at), tree.classes[at]));
 if (tree.scale) byId("legend").append(`Bars place ${tree.outputs[0]} between ${tree.scale[0]} and ${tree.scale[1]}; darker is higher.`);
 if (boxes.some((box) => box.aside.includes("*"))) byId("legend").append(make("span", {}, tree.starred));
+for (const note of tree.notes) byId("legend").append(make("span", {}, note));
 if (tree.openDepth === null) openWhatFits();
 else openTo(tree.openDepth);
 layOut();

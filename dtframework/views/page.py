@@ -33,6 +33,8 @@ def to_html(outline: Outline, title: str | None = None, max_depth: int | None = 
         "scale": None if outline.classes else [outline.number(deck.low), outline.number(deck.high)],
         "costs": None if store.costs is None else store.costs.tolist(),
         "starred": STARRED,
+        "notes": outline.notes,
+        "columns": _columns(outline),
         "openDepth": None if max_depth is None else int(max_depth),
         "boxes": [_box(deck, branch) for branch in outline.walk() if branch.is_shown],
     }
@@ -47,6 +49,17 @@ def to_html(outline: Outline, title: str | None = None, max_depth: int | None = 
     )
 
 
+def _columns(outline: Outline) -> list[str]:
+    """The headings of a node's table of classes."""
+    return ["rows", "by weight" if outline.estimates.by_weight else "share", *outline.contrast]
+
+
+def _classes(outline: Outline, node: int) -> dict[int, list[float]]:
+    """The rows and the share of each class that a node holds."""
+    pairs = zip(outline.summary.counts[node].tolist(), outline.estimates.shares[node].tolist(), strict=True)
+    return {at: [float(f"{count:.12g}"), round(share, 6)] for at, (count, share) in enumerate(pairs) if count}
+
+
 def _box(deck: Deck, branch: Branch) -> dict[str, Any]:
     outline, node, card = deck.outline, branch.node, deck.card(branch)
     store = outline.store
@@ -59,7 +72,7 @@ def _box(deck: Deck, branch: Branch) -> dict[str, Any]:
     if branch.stops:
         return box
     box["value"] = outline.summary.value[node].tolist()
-    box["counts"] = {at: float(f"{n:.12g}") for at, n in enumerate(outline.summary.counts[node].tolist()) if n}
+    box["classes"] = _classes(outline, node)
     box["bar"] = [(round(start, 3), round(end, 3), colour) for start, end, colour in deck.bar(node)]
     if store.share[node]:
         box["share"] = float(store.share[node])

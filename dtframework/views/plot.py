@@ -157,9 +157,11 @@ class _Picture:
     def _notes(self, why: Explanation | None) -> list[str]:
         outline, notes = self.outline, []
         if outline.classes:
-            notes.append("Bars show the classes of each node's rows; % is the share that has the predicted class.")
+            rows = "rows, by weight" if outline.estimates.by_weight else "rows"
+            notes.append(f"Bars show the classes of each node's {rows}; % is the share that has the predicted class.")
         elif outline.has_spread:
-            notes.append("Bars show each node's prediction ± one standard deviation (sd), on this scale.")
+            notes.append("Bars show each node's mean ± one standard deviation (sd), and a tick its prediction.")
+        notes += outline.notes
         hidden = outline.leaves_below[0] - sum(card.shape == "leaf" for card in self.cards)
         depths = [card.branch.depth for card in self.cards if card.shape == "folded"]
         if depths:

@@ -11,7 +11,7 @@ from dtframework.data import encode, encode_row, is_row
 from dtframework.views.conditions import Condition
 from dtframework.views.outline import Branch, Outline
 from dtframework.views.table import Records
-from dtframework.views.words import amount, counted, percent
+from dtframework.views.words import counted, percent
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -42,17 +42,19 @@ class Rule:
         return self._outline.rows(self._branch)
 
     @property
+    def weight(self) -> float:
+        """The weight of those rows, with sample and class weights."""
+        return float(self._outline.summary.weight[self.node]) if self.rows else 0.0
+
+    @property
     def support(self) -> float:
-        """Those rows as a share of all."""
-        return self.rows / float(self._outline.summary.rows[0]) if self.rows else 0.0
+        """Those rows as a share of all, by sample weight."""
+        return float(self._outline.estimates.support[self.node]) if self.rows else 0.0
 
     @property
     def confidence(self) -> float | None:
-        """The share of those rows that have the predicted class. None in regression, or if there are none."""
-        outline = self._outline
-        if not outline.classes or not self.rows:
-            return None
-        return float(outline.summary.counts[self.node, outline.store.label[self.node]]) / self.rows
+        """The share of those rows, by sample weight, that have the predicted class. None without rows or classes."""
+        return float(self._outline.estimates.confidence[self.node]) if self._outline.classes and self.rows else None
 
     def share(self, data: Any) -> Any:
         """How much of each row, or of one row, the rule covers: 1, 0, or a fraction where rows are spread."""
@@ -68,13 +70,12 @@ class Rule:
         return self.share(data) > 0
 
     def __str__(self) -> str:
-        outline, facts = self._outline, [f"node {self.node}", counted(self.rows, "row")]
+        outline, facts = self._outline, [f"node {self.node}"]
         if self.rows:
-            facts.append(f"support {percent(self.support)}")
-        if (confidence := self.confidence) is not None:
-            facts.append(f"confidence {percent(confidence)}")
-        elif self.rows and outline.has_spread:
-            facts.append(f"sd {amount(outline.summary.deviation[self.node, 0], 3)}")
+            facts += [*outline.size(self.node), f"support {percent(self.support)}"]
+            facts += outline.findings(self.node, "confidence {}")
+        else:
+            facts.append("0 rows")
         start = f"if {self._branch.rule} then" if self._branch.path else "always"
         return f"{start} {outline.named(outline.verdict(self.node))}  [{', '.join(facts)}]"
 
@@ -82,11 +83,16 @@ class Rule:
         return f"Rule({str(self)!r})"
 
     def _record(self) -> dict[str, Any]:
-        record = {"node": self.node, "prediction": self.prediction, "rows": self.rows, "support": self.support}
-        if self._outline.classes:
+        outline = self._outline
+        record = {"node": self.node, "prediction": self.prediction, "rows": self.rows}
+        if outline.is_weighted:
+            record["weight"] = self.weight
+        record["support"] = self.support
+        if outline.classes:
             record["confidence"] = self.confidence
-        elif self._outline.has_spread:
-            record["sd"] = float(self._outline.summary.deviation[self.node, 0])
+        record |= {name: float(column[self.node]) for name, column in outline.contrast.items()}
+        if outline.has_spread:
+            record["sd"] = float(outline.summary.deviation[self.node, 0])
         return record | {"rule": self._branch.rule}
 
 
@@ -116,7 +122,7 @@ class Rules(Sequence[Rule]):
         return self._rules[at]
 
     def table(self) -> Records:
-        """The rules with their node, prediction, rows, support and confidence (in regression, `sd`)."""
+        """The rules with their node and prediction, and the figures that `str` shows."""
         return Records(rule._record() for rule in self)
 
     @functools.cached_property

@@ -7,6 +7,7 @@ import numpy as np
 
 from dtframework.arrays import Bools, Floats, Ints, offsets
 from dtframework.data import Dataset, Schema, conform
+from dtframework.data.sampling import Sampling
 from dtframework.nodes.flow import Flow
 from dtframework.nodes.predict import stops
 from dtframework.nodes.store import NodeStore
@@ -23,7 +24,7 @@ class Scores(dict[str, float]):
 
     Attributes:
         details: Precision, recall and F1 of each class; or the scores of each target, if there are several.
-        confusion: For each actual class, the rows predicted as each. Empty in regression.
+        confusion: For each actual class, the rows predicted as each, or their sample weight. Empty in regression.
     """
 
     def __init__(self, scores: Mapping[str, Any], details: Records | None = None, confusion: Records | None = None):
@@ -37,30 +38,52 @@ class Scores(dict[str, float]):
 
     def __str__(self) -> str:
         scores = "\n".join(aligned([(name, amount(score)) for name, score in self.items()], [False, True]))
-        tables = [self.details, *[self.confusion] * (len(self.confusion) <= _MOST_CONFUSED)]
-        return "\n\n".join([scores, *(str(table) for table in tables if table)])
+        parts = [scores, str(self.details)] if self.details else [scores]
+        if 0 < len(self.confusion) <= _MOST_CONFUSED:
+            parts.append("By weight:\n" * ("weight" in self) + str(self.confusion))
+        return "\n\n".join(parts)
 
 
-def labelled(store: NodeStore, data: Any, target: Any, weights: Any, objective: Objective | None = None) -> Dataset:
+def labelled(
+    store: NodeStore, data: Any, target: Any, sampling: Sampling, objective: Objective | None = None
+) -> Dataset:
     """New rows under a tree's schema, with the side columns of the objective's criterion."""
     side = getattr(objective.criterion, "side_columns", ()) if objective else ()
-    return conform(data, target, store.schema, sample_weight=weights, side=side, used=store.used)
+    return conform(data, target, store.schema, side=side, used=store.used, **sampling._asdict())
 
 
-def evaluate(outline: Outline, objective: Callable[[], Objective], table: Any, target: Any, weights: Any) -> Scores:
+def evaluate(
+    outline: Outline, objective: Callable[[], Objective], table: Any, target: Any, sampling: Sampling
+) -> Scores:
     """Score a tree. Its criterion is needed, and so remade, only if it predicts something other than its targets."""
     if not outline.classes and not outline.predicts_targets:
         made = objective()
-        return _criterion_loss(outline, labelled(outline.store, table, target, weights, made), made)
-    data = labelled(outline.store, table, target, weights)
+        data = labelled(outline.store, table, target, sampling, made)
+        return _with_sizes(_criterion_loss(outline, data, made), data)
+    data = labelled(outline.store, table, target, sampling)
     found = stops(outline.store, data.values)
     value = outline.summary.value[found.node]
     value[found.spread] = found.mixed
     root, costs = outline.summary.value[0], outline.store.costs
     if outline.classes:
         labels, baseline = decide(value, costs), int(outline.store.label[0])
-        return class_scores(outline.schema, data.target, data.weights, value, labels, baseline, costs)
-    return number_scores(outline.schema, data.target, data.weights, value, root)
+        scores = class_scores(outline.schema, data.target, data.weights, value, labels, baseline, costs)
+    else:
+        scores = number_scores(outline.schema, data.target, data.weights, value, root)
+    return _with_sizes(scores, data)
+
+
+def _with_sizes(scores: Scores, data: Dataset) -> Scores:
+    """Scores after the number of rows behind them, and their weight if they have any: in all, and by class."""
+    sizes = {"rows": data.frequency} | ({} if data.sample_weight is None else {"weight": data.weights})
+    details = scores.details
+    if count := len(data.schema.classes):
+        by_class = {name: np.bincount(data.target % (count + 1), size, count + 1) for name, size in sizes.items()}
+        details = Records(
+            {"class": record["class"]} | {name: float(size[at]) for name, size in by_class.items()} | record
+            for at, record in enumerate(details)
+        )
+    return Scores({name: size.sum() for name, size in sizes.items()} | scores, details, scores.confusion)
 
 
 def _criterion_loss(outline: Outline, data: Dataset, objective: Objective) -> Scores:
@@ -73,7 +96,7 @@ def _criterion_loss(outline: Outline, data: Dataset, objective: Objective) -> Sc
         return float(objective.loss(summary, outline.summary.value[nodes]).sum() / data.weights.sum())
 
     node = stops(outline.store, data.values).node
-    return Scores({"rows": data.weights.sum(), "loss": loss(node), "baseline_loss": loss(np.zeros_like(node))})
+    return Scores({"loss": loss(node), "baseline_loss": loss(np.zeros_like(node))})
 
 
 def class_scores(
@@ -95,7 +118,6 @@ def class_scores(
         precision, recall, f1 = right / guessed, right / rows, 2 * right / (rows + guessed)
     own = probabilities[np.arange(len(actual)), target] * is_known
     scores = {
-        "rows": total,
         "accuracy": right.sum() / total,
         "baseline_accuracy": None if baseline is None else rows[baseline] / total,
         "balanced_accuracy": np.nanmean(recall),
@@ -108,7 +130,7 @@ def class_scores(
     if costs is not None and is_known.all():
         scores["cost"] = (confusion[:count] * costs).sum() / total
     labels = [*schema.classes, *["(unseen)"] * bool(rows[-1])]
-    columns = {"rows": rows.tolist(), "precision": precision.tolist(), "recall": recall.tolist(), "f1": f1.tolist()}
+    columns = {"precision": precision.tolist(), "recall": recall.tolist(), "f1": f1.tolist()}
     names = [f"predicted {exact(label)}" for label in schema.classes]
     return Scores(
         scores,
@@ -141,4 +163,4 @@ def number_scores(
         {"target": name} | {score: float(values[at]) for score, values in each.items()}
         for at, name in enumerate(schema.targets if len(schema.targets) > 1 else ())
     )
-    return Scores({"rows": weights.sum()} | {score: values.mean() for score, values in each.items()}, details)
+    return Scores({score: values.mean() for score, values in each.items()}, details)

@@ -5,7 +5,7 @@ import numpy as np
 from dtframework.nodes.splits import REFUSE, STOP
 from dtframework.views.outline import STARRED, Branch, Outline
 from dtframework.views.table import aligned
-from dtframework.views.words import amount, counted, inert, width
+from dtframework.views.words import amount, counted, inert, percent, width
 
 _MOST_CLASS_COLUMNS = 6
 _WIDEST_CLASS_COLUMNS = 60
@@ -49,8 +49,10 @@ def to_text(
     names = outline.classes
     in_columns = len(names) <= _MOST_CLASS_COLUMNS and sum(map(width, names)) <= _WIDEST_CLASS_COLUMNS
     header = ["node", "rows", *["weight"] * outline.is_weighted, *names * in_columns]
-    if not names:
-        header += [*map(inert, outline.outputs), *["sd"] * outline.has_spread]
+    if names:
+        header += [*["share"] * _shows_share(outline), *outline.contrast]
+    else:
+        header += [*map(inert, outline.outputs), *outline.contrast, *["sd"] * outline.has_spread]
     branches = [b for b in outline.walk(max_depth) if b.is_shown]
     asides = _Asides(outline)
     last = {branch.parent: branch for branch in branches}
@@ -75,15 +77,33 @@ def to_text(
             lines += [[*[""] * len(header), f"{indent}│  {note}"] for note in notes]
     notes = ["", STARRED + " to_text(surrogates=True) lists them." * (not surrogates)] * is_starred
     notes += ["", "A missing value is an error at any split that needs it."] * (REFUSE in outline.store.missing)
-    return "\n".join([outline.title, "", *aligned(lines, [True] * len(header) + [False]), *asides.footnote(), *notes])
+    table = aligned(lines, [True] * len(header) + [False])
+    return "\n".join([outline.title, "", *table, *_legend(outline), *asides.footnote(), *notes])
+
+
+def _shows_share(outline: Outline) -> bool:
+    """Whether the counts alone would not explain a classification tree's predictions."""
+    return bool(outline.classes) and (outline.estimates.by_weight or outline.estimates.any_moved)
+
+
+def _legend(outline: Outline) -> list[str]:
+    notes = outline.notes
+    if _shows_share(outline):
+        how = ", by weight" * outline.estimates.by_weight
+        notes = [f"Classes are counted in rows. The share is that of the node's predicted class{how}.", *notes]
+    return ["", *notes] if notes else []
 
 
 def _figures(outline: Outline, branch: Branch, with_counts: bool) -> list[str]:
     summary, node, rows = outline.summary, branch.node, outline.rows(branch)
     counts = [rows, *[summary.weight[node]] * outline.is_weighted, *summary.counts[node].tolist() * with_counts]
     cells = ["" if branch.stops else str(node), *(amount(count, 3) if rows else "0" for count in counts)]
-    if not outline.classes:
+    if _shows_share(outline):
+        cells.append(percent(outline.estimates.confidence[node]) if rows else "")
+        cells += [percent(column[node]) for column in outline.contrast.values()]
+    elif not outline.classes:
         cells += [outline.number(value, output) for output, value in enumerate(summary.value[node].tolist())]
+        cells += [outline.number(mean[node], at) if rows else "" for at, mean in enumerate(outline.contrast.values())]
     if outline.has_spread:
         cells.append(amount(summary.deviation[node, 0], 3) if rows else "")
     return cells

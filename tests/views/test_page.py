@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import dtframework as dt
 from tests.views.trees import AWKWARD, POLICIES, awkward, full, grown, mixed, weather
 
 SETTLED = "() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
@@ -26,7 +27,8 @@ def tab():
     if path is None:
         pytest.skip("no Chromium on the PATH")
     with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path).new_page()
+        offline = ["--host-resolver-rules=MAP * ~NOTFOUND"]  # The browser itself has no reason to look up a host.
+        yield playwright.chromium.launch(executable_path=path, args=offline).new_page()
 
 
 @pytest.fixture
@@ -60,6 +62,14 @@ def test_nodes_fold_and_can_be_inspected(show):
     assert page.locator("#node li").all_inner_texts() == ["outlook = rainy (or missing)", "windy = TRUE"]
     page.get_by_label("outlook").select_option(label="sunny")
     assert (count(page, ".box"), count(page, ".box.lit")) == (8, 3)
+
+
+def test_a_nodes_table_has_rows_shares_by_weight_and_probabilities(show):
+    data = {"x": [0, 0, 0, 1], "y": list("aabb")}
+    page = show(dt.Builder.id3(pruner="shrinkage:1e9").build(data, sample_weight=[1, 1, 6, 2]))
+    page.click('[data-id="1"] .title')
+    table = [row.split() for row in page.locator("#node tr").all_inner_texts()]
+    assert table == [["rows", "by", "weight", "probability"], ["b", "1", "75%", "80%"], ["a", "2", "25%", "20%"]]
 
 
 def test_the_view_pans_and_zooms(show):
