@@ -1,10 +1,9 @@
 """`compare`: cross-validates several builders on the same folds."""
 
 import contextlib
-import numbers
 import os
-import time
 from collections.abc import Callable, Iterator, Mapping
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import attrs
@@ -12,8 +11,9 @@ import numpy as np
 
 from dtframework.arrays import Array, Floats
 from dtframework.builder import Builder
-from dtframework.data import Dataset, Schema, make_dataset
-from dtframework.data import folds as dealing
+from dtframework.data import Dataset, Schema, as_table, divisions, make_dataset
+from dtframework.data.divisions import Division, check_count
+from dtframework.data.sampling import Sampling
 from dtframework.errors import DataError, DTFrameworkError, StrategyError
 from dtframework.nodes.predict import stops
 from dtframework.nodes.summary import decide
@@ -23,9 +23,12 @@ from dtframework.views.words import exact
 
 
 class _Fold(NamedTuple):
-    """One tree's predictions for the rows that it was grown without."""
+    """One tree's predictions for the rows that it was grown without. Weights average 1 over all the data."""
 
     repeat: int
+    place: int
+    fold: Any
+    rows: float
     target: Array
     weights: Floats
     value: Floats
@@ -41,6 +44,8 @@ class Comparison(Records):
     Its columns are `data`, `builder`, `repeat`, `fold`, `rows` (held out), `score` (accuracy or R²), `leaves` and
     `seconds` (to build). Classes add `balanced_accuracy`, `auc`, `log_loss` and `errors`; numbers add `rmse` and `mae`.
     A criterion that predicts something other than its targets, such as an effect, gives its own `loss` per row instead.
+
+    `rows` counts observations. Scores, `errors` and the confusion matrix use sample weights, scaled to average 1.
     """
 
     _folds: dict[tuple[str, str], list[_Fold]]
@@ -91,6 +96,10 @@ def compare(
     data: Any,
     target: Any = None,
     *,
+    sample_weight: Any = None,
+    frequency: Any = None,
+    groups: Any = None,
+    time: Any = None,
     folds: Any = 10,
     repeats: int = 1,
     random_state: int = 0,
@@ -104,12 +113,16 @@ def compare(
         data: A table, as for `Builder.build`; or several, as a list or a dict by name. Each of several
             may be a pair `(table, target)`.
         target: As for `Builder.build`.
+        sample_weight: As for `Builder.build`. It weighs the scores too.
+        frequency: As for `Builder.build`.
+        groups: As for `Builder.build`. No tree is scored on a group that it has seen.
+        time: As for `Builder.build`. The folds are then periods, each scored by a tree grown on those before it.
         folds: How many folds, which are stratified by class and do not depend on the order of the rows.
             Or each row's fold; for several data sets, a dict of those by name.
         repeats: How many times to deal the folds anew.
         random_state: The seed for the folds.
         progress: Called after each tree with the fraction of the work that is done.
-        **options: The keywords of `Builder.build`, such as `ignore` and `sample_weight`.
+        **options: The other keywords of `Builder.build`, such as `ignore`.
 
     Examples:
         >>> import dtframework as dt
@@ -117,43 +130,32 @@ def compare(
         >>> len(result), [row["score"] > 0.9 for row in result.summary()]
         (6, [True, True])
     """
-    _check_count("repeats", repeats, 1)
-    _check_count("random_state", random_state, 0)
+    check_count("repeats", repeats, 1)
+    check_count("random_state", random_state, 0)
     named, tables = _builders(builders), _tables(data, target)
+    sampling = Sampling(sample_weight, frequency, groups, time)
     result = Comparison()
     result._folds, result._schemas = {}, {}
     for done, (name, (table, labels)) in enumerate(tables.items()):
-        dataset = _encoded(named, table, labels, options)
+        dataset = _encoded(named, table, labels, options | sampling._asdict())
         if isinstance(folds, Mapping) and name not in folds:
             raise DataError(f"folds has no entry for the data set {name!r}.")
-        total, parts = _parts(dataset, folds[name] if isinstance(folds, Mapping) else folds, repeats, random_state)
+        asked = folds[name] if isinstance(folds, Mapping) else folds
+        if np.ndim(asked) == 0:
+            total, parts = divisions.dealt(dataset, asked, repeats, random_state)
+        else:
+            total, parts = divisions.given(dataset, _of_counted_rows(asked, table, sampling, dataset), repeats)
         result._schemas[name] = dataset.schema
-        for builder in named.values():
-            _warm_up(builder, dataset)
-        for step, (repeat, fold, rest, held) in enumerate(parts):
-            for place, (label, builder) in enumerate(named.items()):
-                tried = _try(builder, rest, held, repeat)
-                result._folds.setdefault((name, label), []).append(tried)
-                row = {
-                    "data": name,
-                    "builder": label,
-                    "repeat": repeat,
-                    "fold": fold,
-                    "rows": float(held.frequency.sum()),
-                }
-                result.append(
-                    row | _scores([tried], dataset.schema) | {"leaves": tried.leaves, "seconds": tried.seconds}
-                )
-                if progress:
-                    progress((done + (step + (place + 1) / len(named)) / total) / len(tables))
-    order = {key: place for place, key in enumerate(result._folds)}
-    result.sort(key=lambda row: order[row["data"], row["builder"]])
+        for step, (label, fold) in enumerate(_trials(named, dataset, parts), 1):
+            result._folds.setdefault((name, label), []).append(fold)
+            if progress:
+                progress((done + step / (total * len(named))) / len(tables))
+    for (name, label), tried in result._folds.items():
+        for fold in sorted(tried, key=lambda fold: (fold.repeat, fold.place)):
+            which = {"data": name, "builder": label, "repeat": fold.repeat, "fold": fold.fold, "rows": fold.rows}
+            cost = {"leaves": fold.leaves, "seconds": fold.seconds}
+            result.append(which | _scores([fold], result._schemas[name]) | cost)
     return result
-
-
-def _check_count(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, numbers.Integral) or value < least:
-        raise DataError(f"{name} must be a whole number from {least}, not {value!r}.")
 
 
 def _builders(given: Any) -> dict[str, Builder]:
@@ -218,26 +220,23 @@ def _encoded(builders: dict[str, Builder], table: Any, target: Any, options: dic
     return make_dataset(table, target, **options)
 
 
-def _parts(
-    data: Dataset, folds: Any, repeats: int, seed: int
-) -> tuple[int, Iterator[tuple[int, Any, Dataset, Dataset]]]:
-    """How many folds there are in all; and for each its repeat, its name, the other rows and its own."""
-    if np.ndim(folds) == 0:
-        _check_count("folds", folds, 2)
-        if folds > data.frequency.sum() + 1e-6:
-            raise DataError(f"{data.frequency.sum():g} rows cannot fill {folds} folds. Ask for fewer.")
-        seeds = np.random.default_rng(seed).integers(2**31, size=repeats).tolist()
-        dealt = (enumerate(dealing.folds(data, folds, one)) for one in seeds)
-        return folds * repeats, ((at, fold, *part) for at, some in enumerate(dealt) for fold, part in some)
-    names, fold = np.unique(np.asarray(folds), return_inverse=True)
-    if fold.shape != (len(data),) or len(names) < 2:
-        raise DataError(f"folds must put each of the {len(data)} rows of positive weight in one of two or more folds.")
-    if repeats > 1:
-        raise DataError("Given folds cannot be repeated. Leave out repeats, or give a number of folds.")
-    return len(names), (
-        (0, name, data.take((fold != at).nonzero()[0]), data.take((fold == at).nonzero()[0]))
-        for at, name in enumerate(names.tolist())
-    )
+def _of_counted_rows(folds: Any, table: Any, sampling: Sampling, dataset: Dataset) -> Array:
+    """Given folds without those of the rows of weight 0, which the dataset has left out."""
+    fold = np.asarray(folds)
+    if len(fold) > len(dataset):
+        counted = sampling.read(as_table(table))[1]
+        return fold[counted] if len(fold) == len(counted) else fold
+    return fold
+
+
+def _trials(builders: dict[str, Builder], data: Dataset, parts: Iterator[Division]) -> Iterator[tuple[str, _Fold]]:
+    """Each builder's name and result, on each division in turn."""
+    for builder in builders.values():
+        _warm_up(builder, data)
+    mean_weight = float(data.weights.sum() / data.frequency.sum())
+    for part in parts:
+        for name, builder in builders.items():
+            yield name, _try(builder, part, mean_weight)
 
 
 def _warm_up(builder: Builder, data: Dataset) -> None:
@@ -246,17 +245,19 @@ def _warm_up(builder: Builder, data: Dataset) -> None:
         builder.build(data.take(np.arange(0, len(data), max(len(data) // 40, 1))))
 
 
-def _try(builder: Builder, rest: Dataset, held: Dataset, repeat: int) -> _Fold:
+def _try(builder: Builder, part: Division, mean_weight: float) -> _Fold:
+    repeat, place, fold, rest, held = part
     own = {name: column for name, column in rest.side.items() if name in builder.criterion.side_columns}
-    began = time.perf_counter()
+    began = perf_counter()
     tree = builder.build(attrs.evolve(rest, side=own))
-    seconds = time.perf_counter() - began
+    seconds = perf_counter() - began
     store, found = tree.store, stops(tree.store, held.values)
     value = store.summary.value[found.node]
     value[found.spread] = found.mixed
     label = decide(value, store.costs) if tree.classes else found.node[:0]
     loss = None if tree.classes or store.outputs == tree.schema.targets else tree.evaluate(held)["loss"]
-    return _Fold(repeat, held.target, held.weights, value, label, loss, tree.n_leaves, seconds)
+    rows, weights = float(held.frequency.sum()), held.weights / mean_weight
+    return _Fold(repeat, place, fold, rows, held.target, weights, value, label, loss, tree.n_leaves, seconds)
 
 
 def _mean(values: list[Any]) -> float | None:

@@ -83,6 +83,64 @@ def test_a_score_that_a_fold_leaves_undefined_is_none(frame):
     assert result.summary()[0]["score"] < 1
 
 
+def without_seconds(table):
+    return [{name: row[name] for name in row if name != "seconds"} for row in table]
+
+
+def test_nothing_depends_on_the_scale_of_weights_and_rows_count_observations(classes):
+    weights, frequency = np.random.default_rng(1).lognormal(size=90), np.arange(90) % 3 + 1
+    small, large = (dt.compare(STUMP, classes, sample_weight=weights * k, frequency=frequency) for k in (1e-3, 365))
+    for table in (list, dt.Comparison.summary, dt.Comparison.confusion):
+        assert without_seconds(table(small)) == list(map(pytest.approx, without_seconds(table(large))))
+    assert small["rows"] == [18] * 10
+    assert small.summary()[0]["errors"] == pytest.approx(180 * (1 - small.summary()[0]["score"]))
+
+
+def test_scores_are_weighted_and_given_folds_may_cover_rows_of_no_weight(classes):
+    fold, weights = np.arange(90) % 3, np.arange(90) % 4
+    right = np.zeros(90)
+    for k in range(3):
+        tree = STUMP.build(classes[fold != k], sample_weight=weights[fold != k])
+        right[fold == k] = tree.predict(classes[fold == k]) == classes.y[fold == k]
+    result = dt.compare(STUMP, classes.assign(w=weights), sample_weight="w", folds=fold)
+    assert result.summary()[0]["score"] == pytest.approx(np.average(right, weights=weights))
+
+
+def test_a_table_of_counts_scores_as_its_observations_do(classes):
+    banded, counts = classes.round(1), np.arange(90) % 3 + 1
+    expanded = dt.compare(STUMP, banded.loc[banded.index.repeat(counts)], frequency=[2] * 180)
+    assert dt.compare(STUMP, banded, frequency=2 * counts)["score"] == pytest.approx(expanded["score"])
+
+
+@pytest.mark.parametrize(
+    ("folds", "names"), [(2, [0, 1]), (np.repeat(["spring", "summer", "autumn"], 10), ["summer", "autumn"])]
+)
+def test_periods_are_listed_in_time_order_and_scored_by_the_past(folds, names):
+    data = {"x": [0] * 30, "day": range(30), "y": np.repeat([0.0, 6.0, 30.0], 10)}
+    result = dt.compare(STUMP, data, "y", time="day", folds=folds, task="regression")
+    assert (result["fold"], result["mae"]) == (names, pytest.approx([6, 30 - 3]))
+
+
+@pytest.mark.parametrize("folds", [3, np.arange(90) // 30])
+@pytest.mark.parametrize("keyword", ["groups", "time"])
+def test_each_trees_own_validation_keeps_to_the_groups_and_the_time(frame, keyword, folds):
+    seen = []
+
+    class Watcher(dt.Pruner):
+        def simplify(self, tree, training):
+            for grown, held in training.folds(2):
+                seen.append((grown.root.rows % 5, len(held) % 5, getattr(held, keyword) is not None))
+            return tree
+
+    dt.compare(attrs.evolve(STUMP, pruner=Watcher()), frame, folds=folds, **{keyword: np.arange(90) // 5})
+    assert set(seen[-4:]) == {(0, 0, True)}
+
+
+@pytest.mark.parametrize(("keyword", "count"), [("groups", 2), ("time", 3)])
+def test_a_tree_may_be_tuned_on_a_single_group_or_time(frame, keyword, count):
+    assert len(dt.compare("cart", frame, folds=2, **{keyword: np.arange(90) % count})) == 2
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -91,6 +149,13 @@ def test_a_score_that_a_fold_leaves_undefined_is_none(frame):
         ({"folds": [0, 1]}, "each of the 90 rows"),
         ({"folds": np.arange(90) % 2, "repeats": 2}, "cannot be repeated"),
         ({"repeats": 0}, "repeats"),
+        ({"groups": np.arange(90) % 4}, "4 groups cannot fill 10 folds. Ask for at most 4."),
+        ({"groups": [7] * 90}, "1 group cannot fill 10 folds. That is too few"),
+        ({"time": np.arange(90) % 10}, "10 distinct times.* cannot fill 10 folds. Ask for at most 9."),
+        ({"time": range(90), "repeats": 2}, "the same in each repeat"),
+        ({"groups": np.arange(90) // 3, "folds": np.arange(90) % 2}, "divide 30 of the groups"),
+        ({"time": range(90), "folds": np.arange(90) % 2}, "periods that do not overlap"),
+        ({"time": np.arange(90) // 2, "folds": np.arange(90) < 45}, "periods that do not overlap"),
     ],
 )
 def test_impossible_folds_are_refused(frame, options, message):
