@@ -4,7 +4,6 @@ from dtframework.registry.recipes import describe, restore
 from dtframework.registry.strategies import (
     Plugin,
     Strategy,
-    _registered,  # noqa: F401
     interface,
     lookup,
     names,

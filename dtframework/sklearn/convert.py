@@ -30,7 +30,8 @@ def from_sklearn(
     """Turn a fitted scikit-learn tree into a `Tree` that predicts the same, to print, plot, export or save.
 
     scikit-learn rounds values to float32 before it compares them, so each cut moves to the last float64 that it
-    would send left. Missing values go its way too. Rows and counts include any weights that it was fitted with.
+    would send left. Missing values go its way too. It keeps each node's rows and weight, but the classes only by
+    weight: where weights differ within a class, `counts` is the rows divided in those shares.
 
     Args:
         model: A `DecisionTreeClassifier` or `DecisionTreeRegressor`, an extra tree, or one tree of a forest.
@@ -57,9 +58,8 @@ def from_sklearn(
     count, inner = source.node_count, source.children_left >= 0
     parent = np.full(count, -1)
     parent[source.children_left[inner]] = parent[source.children_right[inner]] = inner.nonzero()[0]
-    weight = source.weighted_n_node_samples
-    rows = weight * max(source.n_node_samples[0] / weight[0], 1)  # As `Builder` scales weights that average below 1.
-    impurity = rows * source.impurity
+    rows, weight = source.n_node_samples.astype(float), source.weighted_n_node_samples.copy()
+    impurity = weight * source.impurity
     gain = np.where(inner, impurity - np.bincount(parent[1:], impurity[1:], count), 0)
     store = NodeStore(
         schema=schema,
@@ -68,8 +68,8 @@ def from_sklearn(
         splits=_splits(source.feature[inner], source.threshold[inner]),
         missing=np.where(inner, source.missing_go_to_left == 0, STOP).astype(np.int64),
         share=np.zeros(count),
-        summary=(_classes if schema.classes else _amounts)(model, rows),
-        score=gain / rows,
+        summary=(_classes if schema.classes else _amounts)(model, rows, weight),
+        score=gain / weight,
         gain=gain,
         forced=np.zeros(count, bool),
         stop_reason=np.array(["scikit-learn", ""], object)[inner.astype(int)],
@@ -120,22 +120,35 @@ def _last_to_go_left(threshold: Floats) -> Floats:
     return cut
 
 
-def _classes(model: Any, rows: Floats) -> Summary:
+def _classes(model: Any, rows: Floats, weight: Floats) -> Summary:
     value, none = model.tree_.value[:, 0].copy(), np.zeros((len(rows), 0))
-    counts = value * rows[:, None]
-    counts = np.where(np.abs(counts - counts.round()) < 1e-12 * counts, counts.round(), counts)
+    weighted = _tidied(value * weight[:, None])
+    counts = _counts(weighted, rows)
     # Where classes differ only by rounding we predict the first, but scikit-learn the larger. Widen its lead.
     winner = value.argmax(axis=1)
     tied = (decide(value, None) != winner).nonzero()[0]
     value[tied, winner[tied]] *= 1 + 4e-12
-    return Summary(rows, rows, counts, counts, none, none, value, rows - counts.max(axis=1))
+    return Summary(rows, weight, counts, weighted, none, none, value, weight - weighted.max(axis=1), rows, weighted)
 
 
-def _amounts(model: Any, rows: Floats) -> Summary:
+def _counts(weighted: Floats, rows: Floats) -> Floats:
+    """The rows of each class, exactly if one weight for each class explains every node's rows; else by the shares."""
+    counts = _tidied(weighted * np.linalg.lstsq(weighted, rows, rcond=None)[0])
+    if (counts == np.abs(counts.round())).all() and (counts.sum(axis=1) == rows).all():
+        return counts
+    return _tidied(weighted * (rows / weighted.sum(axis=1))[:, None])
+
+
+def _tidied(amounts: Floats) -> Floats:
+    """Whole numbers wherever only rounding kept them from being whole."""
+    return np.where(np.abs(amounts - amounts.round()) < 1e-11 * amounts, amounts.round(), amounts)
+
+
+def _amounts(model: Any, rows: Floats, weight: Floats) -> Summary:
     """scikit-learn keeps the variance of a target only as the impurity of one, under squared error."""
     value = model.tree_.value[:, :, 0].copy()
     known = model.criterion in ("squared_error", "friedman_mse") and value.shape[1] == 1
     variance = np.maximum(model.tree_.impurity, 0)[:, None] if known else np.zeros_like(value)
-    squares = variance * rows[:, None]
-    sums = np.column_stack([rows, np.zeros_like(value), squares])
-    return Summary(rows, rows, value[:, :0], sums, value, np.sqrt(variance), value, squares.sum(axis=1))
+    squares = variance * weight[:, None]
+    sums = np.column_stack([weight, np.zeros_like(value), squares])
+    return Summary(rows, weight, value[:, :0], sums, value, np.sqrt(variance), value, squares.sum(axis=1))

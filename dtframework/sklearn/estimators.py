@@ -1,5 +1,6 @@
 """`TreeClassifier` and `TreeRegressor`."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -14,6 +15,7 @@ from dtframework.builder import Builder
 from dtframework.data import Dataset, Table, Task, as_table, labels_array
 from dtframework.data.columns import sorted_levels
 from dtframework.data.inputs import as_column
+from dtframework.data.sampling import Sampling
 from dtframework.errors import DataError
 from dtframework.sklearn.inputs import CellTypeError, as_target, for_present, readable, side_columns
 from dtframework.sklearn.parameters import GROUPS, PRESET, parameters_of, with_parameters
@@ -21,12 +23,14 @@ from dtframework.sklearn.sizes import with_fractions
 from dtframework.tree import Tree
 
 _THEIR_NAMES = {"squared_error": "variance", "log_loss": "entropy"}
-_SETTINGS = ("max_depth", "min_samples_leaf", "max_features", "n_jobs", "class_weight", "costs")
+_SETTINGS = ("max_depth", "max_leaves", "min_samples_leaf", "max_features", "n_jobs", "class_weight", "costs")
 
 
 class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
     _task: ClassVar[Task]
     tree_: Tree
+    # Metadata routing passes these unasked, as it passes groups to GroupKFold: a tree is tuned wrongly without them.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"frequency": True, "groups": True, "time": True}
 
     def __init__(
         self,
@@ -39,6 +43,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         missing: Any = PRESET,
         pruner: Any = PRESET,
         max_depth: int | None = None,
+        max_leaves: int | None = None,
         min_samples_leaf: float | None = None,
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = None,
@@ -54,12 +59,18 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         self.missing = missing
         self.pruner = pruner
         self.max_depth = max_depth
+        self.max_leaves = max_leaves
         self.min_samples_leaf = min_samples_leaf
         self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.max_features = max_features
         self.categorical = categorical
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle from an earlier release lacks the parameters added since, which get their defaults."""
+        parameters = inspect.signature(type(self)).parameters
+        super().__setstate__({name: p.default for name, p in parameters.items() if p.default is not p.empty} | state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -97,15 +108,30 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
             if (value is not None or name in ("stopping", "pruner")) and not (type(value) is str and value == PRESET)
         }
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, side: Any = None, **columns: Any) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        side: Any = None,
+        *,
+        frequency: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        **columns: Any,
+    ) -> Self:
         """Grow the tree.
 
         Args:
             X: An array, sparse matrix or data frame, which may hold text, dates and gaps.
             y: The target.
-            sample_weight: How many rows each row stands for.
+            sample_weight: How much each row matters, on any scale. Like `frequency`, `groups` and `time`, it is
+                the values, or the name of a column of `X`, which is then no feature.
             side: A table of the criterion's side columns, if they are not in `X`.
-            **columns: The same, as keywords: `fit(X, y, treated=flags)`.
+            frequency: How many independent observations each row stands for.
+            groups: Rows with the same value stay together when the tree validates its pruning.
+            time: When each row was observed. That validation then scores only on later rows.
+            **columns: Side columns as keywords: `fit(X, y, treated=flags)`.
         """
         if y is None:
             raise DataError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
@@ -118,10 +144,9 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         class_weight = keywords.pop("class_weight", None)  # Settled once the classes are known.
         builder = Builder.preset(self.preset, **keywords)
         side = side_columns(builder, side, columns)
+        sampling = Sampling(sample_weight, frequency, groups, time)._asdict()
         try:
-            data = builder.dataset(
-                table, y, task=self._task, sample_weight=sample_weight, categorical=self.categorical, side=side
-            )
+            data = builder.dataset(table, y, task=self._task, categorical=self.categorical, side=side, **sampling)
         except DataError as error:
             if isinstance(error.__cause__, TypeError):
                 raise CellTypeError(f"{error} Each argument must be made of strings, numbers or dates.") from error
@@ -138,7 +163,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _remember_columns(self, X: Any, table: Table, data: Dataset) -> None:
         self.n_features_in_ = len(table.names)
-        self._positions = [table.position(name) for name in data.schema.names]  # Side columns are not features.
+        self._positions = [table.position(name) for name in data.schema.names]  # Some columns are not features.
         self.__dict__.pop("feature_names_in_", None)
         if table.named and all(isinstance(name, str) for name in getattr(X, "column_names", getattr(X, "columns", ()))):
             self.feature_names_in_ = np.array(table.names, object)
@@ -206,6 +231,7 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         missing: The policy for missing values.
         pruner: Simplifies the grown tree; None for no pruning.
         max_depth: The greatest depth.
+        max_leaves: The most leaves, as for `Builder`.
         min_samples_leaf: The fewest rows in a leaf; below 1, as a fraction of all rows.
         min_weight_fraction_leaf: The least share of all weight, class weights included, in a leaf.
         max_features: How many random features each node tries: a count, a fraction, `"sqrt"` or `"log2"`.
@@ -238,6 +264,7 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         missing: Any = PRESET,
         pruner: Any = PRESET,
         max_depth: int | None = None,
+        max_leaves: int | None = None,
         min_samples_leaf: float | None = None,
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = None,
@@ -256,6 +283,7 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
             missing=missing,
             pruner=pruner,
             max_depth=max_depth,
+            max_leaves=max_leaves,
             min_samples_leaf=min_samples_leaf,
             min_weight_fraction_leaf=min_weight_fraction_leaf,
             max_features=max_features,

@@ -67,6 +67,23 @@ def test_names_and_counts_carry_over():
     assert from_sklearn(model, ["years"], class_names=["young", "old"]).predict({"years": 8}) == "old"
 
 
+@pytest.mark.parametrize("options", [{"sample_weight": np.full(300, 2.5)}, {"class_weight": "balanced"}], ids=list)
+def test_rows_and_counts_are_kept_apart_from_weights(options):
+    model = DecisionTreeClassifier(max_depth=3, class_weight=options.get("class_weight"))
+    tree = from_sklearn(model.fit(X, LABEL, sample_weight=options.get("sample_weight")))
+    assert [node.counts for node in tree] == [node.counts for node in tree.refit(X, LABEL)]
+    assert (tree.root.rows, tree.root.weight) == (300, pytest.approx(750 if "sample_weight" in options else 300))
+
+
+@pytest.mark.parametrize(("kind", "y"), [(DecisionTreeClassifier, LABEL), (DecisionTreeRegressor, AMOUNT)])
+def test_rows_and_weights_are_those_of_the_fit(kind, y):
+    weights = np.random.default_rng(1).lognormal(size=300) / 100
+    tree = from_sklearn(kind(max_depth=3).fit(X, y, sample_weight=weights))
+    ours, refitted = tree.store.summary, tree.refit(X, y, sample_weight=weights).store.summary
+    for name in ("rows", "weight", "weighted_counts", "value", "loss"):
+        assert getattr(ours, name) == pytest.approx(getattr(refitted, name))
+
+
 def test_a_spread_is_shown_only_where_scikit_learn_kept_it():
     def text(criterion):
         return str(from_sklearn(DecisionTreeRegressor(criterion=criterion).fit([[0], [0]], [1, 7])))

@@ -14,7 +14,7 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.datasets import load_iris, make_moons
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
-from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -53,12 +53,21 @@ def penguins():
     return frame.drop(columns="species"), frame["species"]
 
 
-@pytest.mark.parametrize("estimator", [TreeClassifier(), TreeRegressor()], ids=repr)
-def test_scikit_learns_own_checks_pass(estimator):
-    checks = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
-    expected = dict.fromkeys(checks, "Sample weights are importance, not copies.")
+WEIGHTS_AS_COPIES = dict.fromkeys(
+    ["check_sample_weight_equivalence_on_dense_data", "check_sample_weight_equivalence_on_sparse_data"],
+    "A row of weight 3 is one observation, so it is less evidence than three rows when pruning or counting rows.",
+)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "expected"),
+    [(TreeClassifier(), WEIGHTS_AS_COPIES), (TreeRegressor(), {}), (TreeClassifier("id3"), {})],
+    ids=["classifier", "regressor", "unpruned"],
+)
+def test_scikit_learns_own_checks_pass_but_for_those_declared(estimator, expected):
     results = check_estimator(estimator, on_skip=None, expected_failed_checks=expected)
     assert sum(result["status"] == "passed" for result in results) > 50
+    assert {result["check_name"] for result in results if result["status"] == "xfail"} == set(expected)
 
 
 @pytest.mark.parametrize("preset", ["default", "id3", "c45", "cart", "chaid"])
@@ -150,7 +159,7 @@ def test_fractional_leaf_sizes_mean_what_they_do_in_scikit_learn(limits):
 
 @pytest.mark.parametrize("criterion", [Tsallis(), "tsallis_in_a_test", "tsallis_in_a_test:q=9"], ids=str)
 def test_a_grid_search_tunes_a_criterions_parameter(criterion, monkeypatch):
-    monkeypatch.setattr(dt.registry, "_registered", {})
+    monkeypatch.setattr(dt.registry.strategies, "_registered", {})
     dt.register("tsallis_in_a_test", Tsallis)
     pipeline = make_pipeline(StandardScaler(), TreeClassifier("id3", criterion=criterion, max_depth=3))
     search = GridSearchCV(pipeline, {"treeclassifier__criterion__q": [0.1, 5]}, cv=2, error_score="raise").fit(*MOONS)
@@ -221,6 +230,54 @@ def test_side_columns_come_as_keywords_as_a_table_or_inside_x():
     assert model.feature_importances_.tolist() == [0, 1]
     with pytest.raises(dt.DataError, match=r"'sing', which is not a side column.*'sign'"):
         model.fit(x, y, sing=sign)
+
+
+@pytest.mark.parametrize("keyword", ["sample_weight", "frequency", "groups", "time"])
+def test_fit_takes_how_rows_were_sampled_as_values_or_a_column(keyword):
+    seen, values = [], np.arange(300) % 7 + 1
+
+    class Watcher(dt.Pruner):
+        def simplify(self, tree, training):
+            seen.append(getattr(training.data, keyword) + (keyword in ("groups", "time")))  # Ranks start at 0.
+            return tree
+
+    model, frame = TreeClassifier("id3", pruner=Watcher()), pd.DataFrame(MOONS[0], columns=["a", "b"])
+    tree = model.fit(frame, MOONS[1], **{keyword: values}).tree_
+    assert model.fit(frame.assign(column=values), MOONS[1], **{keyword: "column"}).tree_ == tree
+    assert np.array_equal(seen, [values, values])
+    assert model.feature_importances_[2] == 0
+
+
+def test_a_search_routes_groups_to_its_splitter_and_to_the_tree():
+    seen, groups = [], np.arange(300) // 5
+
+    class Watcher(dt.Pruner):
+        def simplify(self, tree, training):
+            data = training.data
+            seen.append((set(np.bincount(data.groups)), data.time is not None, tree.root.weight / len(data)))
+            return tree
+
+    with config_context(enable_metadata_routing=True):
+        tree = TreeClassifier("id3", pruner=Watcher()).set_fit_request(sample_weight=True)
+        steps = StandardScaler().set_fit_request(sample_weight=False), tree.set_score_request(sample_weight=True)
+        search = GridSearchCV(make_pipeline(*steps), {"treeclassifier__max_depth": [2]}, cv=GroupKFold(2))
+        search.fit(*MOONS, groups=groups, time=np.arange(300), frequency=np.full(300, 2), sample_weight=np.full(300, 3))
+    assert seen == [({5}, True, 6)] * 3
+
+
+@pytest.mark.parametrize("ensemble", [BaggingClassifier, AdaBoostClassifier])
+def test_an_ensembles_weights_do_not_make_default_trees_fit_the_noise(ensemble):
+    (X, y), new = (make_moons(rows, noise=0.6, random_state=rows) for rows in (600, 5000))
+    model = ensemble(TreeClassifier(), n_estimators=6, random_state=0).fit(X, y)
+    assert np.mean([member.get_n_leaves() for member in model.estimators_]) < 15
+    assert model.score(*new) > TreeClassifier().fit(X, y).score(*new) - 0.01
+
+
+@pytest.mark.parametrize("kind", [TreeClassifier, TreeRegressor])
+def test_max_leaves_gives_the_builders_small_tree(kind):
+    model = kind(max_leaves=3).fit(*MOONS)
+    assert model.tree_ == dt.Builder(max_leaves=3).build(*MOONS, task=model.tree_.task)
+    assert model.get_n_leaves() == 3 < kind().fit(*MOONS).get_n_leaves()
 
 
 def test_sparse_input_is_taken_up_to_a_limit():
