@@ -5,10 +5,12 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
-from dtframework import files
 from dtframework.cli.options import Columns, Data, Format, ModelFormat, Reading, Recipe, load, on_labelled_rows
 from dtframework.cli.output import check_csv_name, check_output, progress_bar, say, write_csv
 from dtframework.comparison import Comparison, compare
+from dtframework.data import Dataset
+from dtframework.data.divisions import most_folds
+from dtframework.storage import files
 from dtframework.views.table import Records
 from dtframework.views.words import counted, inert
 
@@ -51,7 +53,7 @@ def evaluate(
     reading: Reading,
     preset: Annotated[list[str] | None, Option(metavar="NAMES", help="The presets to compare.")] = None,
     criterion: Annotated[list[str] | None, Option(metavar="NAMES", help="Criteria to try with each.")] = None,
-    folds: Annotated[int, Option(metavar="N", min=2, help="Fewer if there are fewer rows.")] = 10,
+    folds: Annotated[int, Option(metavar="N", min=2, help="Fewer if the rows, groups or times are.")] = 10,
     repeats: Annotated[int, Option(metavar="N", min=1, help="How many times to deal the folds.")] = 1,
     output: Annotated[
         str | None, Option("--output", "-o", metavar="FILE", help="Save the scores of every fold as CSV.")
@@ -63,9 +65,11 @@ def evaluate(
     if model is not None:
         if preset or criterion or output or recipe != Recipe():
             raise BadParameter("--model scores a saved tree, so it takes no recipe and no --output.")
+        if columns.groups or columns.time:
+            raise BadParameter("--model scores every row and deals no folds, so it takes no --groups and no --time.")
         tree, table = load(model, model_format), reading.read(data)
-        target = columns.targets(table)
-        print(on_labelled_rows(lambda rows: tree.evaluate(rows, target, sample_weight=columns.weight), table))
+        target, weights = columns.targets(table), {"sample_weight": columns.weight, "frequency": columns.frequency}
+        print(on_labelled_rows(lambda rows: tree.evaluate(rows, target, **weights), table))
         return
     check_output(output, data)
     check_csv_name(output)
@@ -76,7 +80,7 @@ def evaluate(
         for name in criteria
     }
     dataset = columns.dataset(reading.read(data), *builders.values())
-    folds = max(2, min(folds, int(dataset.frequency.sum())))
+    folds = max(2, min(folds, most_folds(dataset)[0]))
     with progress_bar("Cross-validating") as progress:
         result = compare(
             builders, dataset, folds=folds, repeats=repeats, random_state=recipe.seed or 0, progress=progress
@@ -84,8 +88,20 @@ def evaluate(
     if output:
         names = [name for name in result.columns if name != "data"]
         write_csv(names, [result[name] for name in names], output)
-    print(f"{folds}-fold cross-validation" + f", {counted(repeats, 'time')}" * (repeats > 1), end="\n\n")
-    _print_comparison(result, list(builders), len(dataset.schema.classes))
+    print(_method(dataset, len(set(result["fold"])), repeats), end="\n\n")
+    _print_comparison(result, list(builders), dataset)
+
+
+def _method(data: Dataset, folds: int, repeats: int) -> str:
+    """How the scores were found, in words."""
+    parts = [f"{folds}-fold cross-validation"]
+    if data.time is not None:
+        parts = [f"{counted(folds, 'period')}, each scored by a tree grown on earlier rows"]
+    if data.groups is not None:
+        parts.append("on groups that the tree has not seen")
+    if repeats > 1:
+        parts.append(counted(repeats, "time"))
+    return ", ".join(parts)
 
 
 def _strategies(given: list[str] | None) -> list[str]:
@@ -93,15 +109,17 @@ def _strategies(given: list[str] | None) -> list[str]:
     return [name.strip() for text in given or [""] for name in re.split(r",(?= *[A-Za-z][\w.-]*(?:[:,]|$))", text)]
 
 
-def _print_comparison(result: Comparison, names: list[str], n_classes: int) -> None:
+def _print_comparison(result: Comparison, names: list[str], data: Dataset) -> None:
+    n_classes = len(data.schema.classes)
     headings = {"score": "accuracy" if n_classes else "r2", "score_sd": "sd"}
     rows = ({headings.get(key, key): row[key] for key in row if key != "data"} for row in result.summary())
     print(Records(rows))
     if n_classes > _MOST_CONFUSED:
         print(f"\nThe confusion matrix is left out above {_MOST_CONFUSED} classes.")
     elif n_classes:
+        unit = "" if data.sample_weight is None else ", with weights scaled to average 1"
         for name in names:
-            print(f"\nConfusion matrix of {inert(name)}\n{result.confusion(name)}")
+            print(f"\nConfusion matrix of {inert(name)}{unit}\n{result.confusion(name)}")
 
 
 def gains(

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypeVar
 
+import numpy as np
 import typer
 from typer import Argument, Option
 
@@ -15,6 +16,7 @@ import dtframework as dt
 from dtframework.cli.output import say
 from dtframework.cli.report import report
 from dtframework.data import Dataset, MissingTargetError, Table, Task
+from dtframework.significance import evidence
 from dtframework.views.words import counted
 
 Result = TypeVar("Result")
@@ -99,7 +101,14 @@ class Columns:
         list[str] | None, Option(metavar="COLUMNS", help="Treat as categories whatever they hold; or all.")
     ] = None
     ignore: Annotated[list[str] | None, Option(metavar="COLUMNS", help="Leave out.")] = None
-    weight: Annotated[str | None, Option(metavar="COLUMN", help="How many rows each row stands for.")] = None
+    weight: Annotated[str | None, Option(metavar="COLUMN", help="How much each row matters, on any scale.")] = None
+    frequency: Annotated[str | None, Option(metavar="COLUMN", help="How many observations each row stands for.")] = None
+    groups: Annotated[
+        str | None, Option(metavar="COLUMN", help="Validation keeps rows with the same value together.")
+    ] = None
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="Validation scores trees only on later rows than they saw.")
+    ] = None
 
     def dataset(self, table: Table, *builders: dt.Builder) -> Dataset:
         """Encode a table for these builders, and report what it holds."""
@@ -111,16 +120,36 @@ class Columns:
             categorical=_names(self.categorical, table),
             ignore=_names(self.ignore, table),
             sample_weight=self.weight,
+            frequency=self.frequency,
+            groups=self.groups,
+            time=self.time,
             side=sorted({name for builder in builders for name in builder.criterion.side_columns}),
         )
         dataset = on_labelled_rows(encode, table)
         report(dataset)
+        for option, facts in _sampling_facts(dataset, self.frequency is not None).items():
+            say(f"  {option + ':':<12}{table.names[table.position(getattr(self, option))]} ({facts})")
         return dataset
 
     def targets(self, table: Table) -> str | list[str] | None:
         """The target as `build` takes it."""
         names = _names(self.target, table)
         return names[0] if len(names) == 1 else names or None
+
+
+def _sampling_facts(data: Dataset, has_frequency: bool) -> dict[str, str]:
+    """What each of the options that say how the rows were sampled has found."""
+    facts = {}
+    if data.sample_weight is not None:
+        effective = evidence(data.weights.sum(), data.weights @ data.sample_weight)
+        facts["weight"] = f"as informative as {counted(round(float(effective)), 'row')} of equal weight"
+    if has_frequency:
+        facts["frequency"] = counted(data.frequency.sum(), "observation")
+    if data.groups is not None:
+        facts["groups"] = counted(len(np.unique(data.groups)), "group")
+    if data.time is not None:
+        facts["time"] = counted(len(np.unique(data.time)), "distinct time")
+    return facts
 
 
 def on_labelled_rows(use: Callable[[Table], Result], table: Table) -> Result:
@@ -161,7 +190,7 @@ class Recipe:
     missing: Annotated[str | None, Option(metavar="NAME", help="The policy for missing values.")] = None
     pruner: Annotated[str | None, Option(metavar="NAME", help="How to prune; or none.")] = None
     stopping: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A rule in place of the preset's: max_leaves:8; or none.")
+        list[str] | None, Option(metavar="NAME", help="A rule in place of the preset's: min_gain:0.01; or none.")
     ] = None
     splitter: Annotated[
         list[str] | None, Option(metavar="NAME", help="A splitter, for each kind of feature that it can split.")
@@ -169,6 +198,7 @@ class Recipe:
     numeric_splitter: Annotated[str | None, Option(metavar="NAME", help="For numbers and dates only.")] = None
     categorical_splitter: Annotated[str | None, Option(metavar="NAME", help="For categories only.")] = None
     max_depth: Annotated[int | None, Option(metavar="N", min=0, help="The most splits on a path.")] = None
+    max_leaves: Annotated[int | None, Option(metavar="N", min=1, help="The best tree of at most this size.")] = None
     min_samples_leaf: Annotated[int | None, Option(metavar="N", min=1, help="The fewest rows in a leaf.")] = None
     balanced: Annotated[bool, Option("--balanced", help="Give each class the same total weight.")] = False
     seed: Annotated[int | None, Option(metavar="N", min=0, help="For folds; by default 0.")] = None
@@ -187,6 +217,7 @@ class Recipe:
             "numeric_splitter": self.numeric_splitter,
             "categorical_splitter": self.categorical_splitter,
             "max_depth": self.max_depth,
+            "max_leaves": self.max_leaves,
             "min_samples_leaf": self.min_samples_leaf,
             "class_weight": "balanced" if self.balanced else None,
             "random_state": self.seed,

@@ -48,7 +48,7 @@ def test_fit_prints_the_tree_and_reports_what_it_read(run):
 def test_options_make_the_recipe(run):
     run(
         "fit sample:penguins -o t.json --preset C4.5 --criterion gini --missing majority --pruner none "
-        "--splitter subsets --stopping max_leaves:4 --stopping min_gain:limit=0.01 --balanced --seed 3"
+        "--splitter subsets --stopping max_leaves:4 --stopping min_gain:limit=0.01 --balanced --seed 3 --max-leaves 3"
     )
     builder = dt.Builder.c45(
         criterion="gini",
@@ -58,6 +58,7 @@ def test_options_make_the_recipe(run):
         stopping=[dt.stopping.MaxLeaves(4), dt.stopping.MinGain(0.01)],
         class_weight="balanced",
         random_state=3,
+        max_leaves=3,
     )
     assert dt.load("t.json").recipe == builder.build("sample:penguins").recipe
 
@@ -67,6 +68,44 @@ def test_rows_without_a_target_are_dropped_and_counted(run):
     err = run("fit t.csv --target Y --weight w --preset id3 -o t.json").err
     assert "Dropped 2 rows with a missing target, first in line 3." in err
     assert dt.load("t.json").root.weight == 7
+
+
+@pytest.fixture
+def visits(run):
+    lines = [f"{i % 7},{'ab'[i % 7 > 2]},2.5,{i % 2 + 1},p{i // 10},2024-01-{i // 8 + 1:02}" for i in range(40)]
+    Path("v.csv").write_text("\n".join(["x,y,W,n,patient,day", *lines]))
+
+
+@pytest.mark.usefixtures("visits")
+def test_fit_names_the_columns_that_say_how_rows_were_sampled(run):
+    out, err = run("fit v.csv --weight w --frequency n --groups patient --time day")
+    assert out.startswith("Classification tree for y: 2 leaves, depth 1, 60 rows, weight 150\n")
+    assert err.splitlines()[1:] == [
+        "  numbers:    x",
+        "  weight:     W (as informative as 60 rows of equal weight)",
+        "  frequency:  n (60 observations)",
+        "  groups:     patient (4 groups)",
+        "  time:       day (5 distinct times)",
+    ]
+
+
+@pytest.mark.usefixtures("visits")
+def test_evaluate_takes_as_many_folds_as_the_groups_or_times_allow_and_says_how(run):
+    line = "evaluate v.csv -t y --preset id3"
+    assert run(f"{line} --groups patient").out.startswith("4-fold cross-validation, on groups that")
+    assert run(f"{line} --time day").out.startswith("4 periods, each scored by a tree grown on earlier rows")
+    assert "1 group cannot fill" in run(f"{line} --groups w", status=1).err
+
+
+@pytest.mark.usefixtures("visits")
+def test_a_saved_tree_is_scored_and_gains_are_found_with_frequencies(run):
+    run("fit v.csv -t y --preset id3 -o t.json")
+    assert run("evaluate v.csv --model t.json --weight w --frequency n").out.split()[:4] == [
+        *["rows", "60"],
+        *["weight", "150"],
+    ]
+    expected = dt.Builder.id3().rank_splits("v.csv", "y", frequency="n")
+    assert run("gains v.csv -t y --frequency n").out == f"{expected}\n"
 
 
 @pytest.mark.usefixtures("weather")
@@ -160,6 +199,9 @@ def test_plugins_lists_name_kind_and_origin(run):
         ("predict weather.json sample:penguins", 1, "'outlook'"),
         ("explain weather.json days.csv --row 3", 1, "2 rows"),
         ("evaluate days.csv --model weather.json --preset id3", 2, "--model"),
+        ("evaluate days.csv --model weather.json --groups windy", 2, "--groups"),
+        ("fit sample:penguins --groups islands", 1, "'islands' for the groups"),
+        ("fit sample:penguins --frequency sex", 1, "'sex'"),
     ],
 )
 def test_a_mistake_gets_one_line(run, line, status, message):
