@@ -37,6 +37,7 @@ nav:
   - Using trees:
       - Data and files: data.md
       - The default recipe: default.md
+      - Weights and validation: validation.md
       - Algorithms: algorithms.md
       - Missing values: missing.md
       - Pruning: pruning.md
