@@ -1,14 +1,14 @@
 """One column of any table, in a form that no longer depends on where it came from."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
 from dtframework.arrays import Array, Bools, Floats, Ints
-from dtframework.data.meaning import plain
+from dtframework.data.meaning import is_blank, plain
 from dtframework.data.scalars import as_time, sort_order
 from dtframework.data.schema import Kind
 from dtframework.errors import DataError
@@ -29,6 +29,8 @@ class Column:
         levels: Plain values, in any order unless the kind is `ORDERED`. Some may be unused.
         gaps: Which rows are missing, for integers, which have no NaN.
         all_used: Whether it is known that some row has each level, which saves a pass to find out.
+        is_text: Whether the levels are mere text, which no type or reader has declared to be categories.
+        as_period: For periods, which are held as their first moments: gives the period of such a moment.
     """
 
     name: str
@@ -37,6 +39,8 @@ class Column:
     levels: Sequence[Any] = ()
     gaps: Bools | None = None
     all_used: bool = False
+    is_text: bool = False
+    as_period: Callable[[Any], Any] | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -51,7 +55,7 @@ class Column:
         if rows is None:
             return self
         gaps = None if self.gaps is None else self.gaps[rows]
-        return Column(self.name, self.kind, self.values[rows], self.levels, gaps)
+        return attrs.evolve(self, values=self.values[rows], gaps=gaps, all_used=False)
 
     def missing(self) -> Bools:
         """Which rows have no value."""
@@ -74,7 +78,7 @@ class Column:
             if used[:-1].all():
                 return self
             codes = self.spread(used[:-1].cumsum() - 1, -1, np.int32)
-            return Column(self.name, self.kind, codes, [self.levels[i] for i in used[:-1].nonzero()[0].tolist()])
+            return attrs.evolve(self, values=codes, levels=[self.levels[i] for i in used[:-1].nonzero()[0].tolist()])
         if self.is_coded:
             return self
         missing = self.missing()
@@ -85,7 +89,7 @@ class Column:
             distinct, codes = _distinct(self.values)
         if self.kind is Kind.TIMESTAMP and (distinct == distinct.astype("M8[D]")).all():
             distinct = distinct.astype("M8[D]")
-        levels = distinct.tolist() if self.kind is Kind.NUMBER else [plain(time) for time in distinct]
+        levels = distinct.tolist() if self.kind is Kind.NUMBER else list(map(self.as_period or plain, distinct))
         return Column(self.name, Kind.CATEGORY, codes, levels)
 
     def floats(self) -> Floats:
@@ -234,7 +238,7 @@ def from_codes(name: str, codes: Ints, levels: Sequence[Any]) -> Column:
     levels = column.levels
     types = set(map(type, levels))
     if str in types:
-        return attrs.evolve(column, all_used=True)
+        return attrs.evolve(column, all_used=True, is_text=True)
     if types == {bool}:
         return Column(name, Kind.BOOLEAN, column.spread(levels, -1, np.int8), (False, True))
     if types and types <= {int, bool}:
@@ -253,9 +257,26 @@ def from_codes(name: str, codes: Ints, levels: Sequence[Any]) -> Column:
     return column
 
 
+def without_blanks(column: Column) -> Column:
+    """A column of clean text, in which anything that means missing among numbers is missing."""
+    return from_categories(column.name, column.values, [None if is_blank(text) else text for text in column.levels])
+
+
+def from_times(column: Column, times: Sequence[Any]) -> Column:
+    """A coded column with these in place of its levels. They are `Time`s: all moments, or all durations."""
+    ticks = [time.nanoseconds for time in times]
+    is_fine = any(tick % 1000 for tick in ticks) and max(map(abs, ticks)) < 2**63
+    dtype = f"{'m' if times and times[0].is_duration else 'M'}8[{'ns' if is_fine else 'us'}]"
+    values = np.array(ticks if is_fine else [tick // 1000 for tick in ticks], np.int64).view(dtype)
+    return from_array(column.name, column.spread(values, "NaT", dtype))
+
+
 def sorted_levels(column: Column) -> tuple[list[Any], Ints]:
-    """The levels of a coded column in sorted order, and the new position of each old level."""
-    levels = [str(level) if type(level).__name__ == "Period" else level for level in column.levels]
+    """The levels of a coded column in sorted order, and the new position of each old level.
+
+    Periods and UUIDs become their text, which a saved tree can hold.
+    """
+    levels = [str(level) if type(level).__name__ in ("Period", "UUID") else level for level in column.levels]
     order = sort_order(levels)
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order))

@@ -1,8 +1,9 @@
 """New rows as numbers, under the schema of a tree."""
 
+import itertools
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,7 @@ def encode_table(table: Table, schema: Schema, used: Iterable[int] | None, offer
         if block is not None:
             return float_matrix(block)
     features = schema.features
-    columns = {i: encode_column(table.column(found[i], features[i]), features[i]) for i in needed}
+    columns = ((i, encode_column(table.column(found[i], features[i]), features[i])) for i in needed)
     return stack(columns, len(table), width)
 
 
@@ -72,11 +73,18 @@ def float_matrix(block: Array) -> Floats:
     return np.asfortranarray(block, np.float32 if fits_float32(block) else np.float64)
 
 
-def stack(columns: Mapping[int, Floats], n_rows: int, width: int) -> Floats:
-    """A matrix with these columns at their positions, in float32 if they all are."""
-    narrow = all(column.itemsize == 4 for column in columns.values())
-    matrix = np.zeros((n_rows, width), np.float32 if narrow else np.float64, order="F")
-    for position, column in columns.items():
+def stack(columns: Iterator[tuple[int, Floats]], n_rows: int, width: int) -> Floats:
+    """A matrix with these columns at their positions, in float32 if they all are.
+
+    Columns are held only until the type is known, so that a wide table is not in memory twice.
+    """
+    held, dtype = [], np.dtype(np.float32)
+    for position, column in columns:
+        held.append((position, column))
+        if (dtype := np.promote_types(dtype, column.dtype)) == np.float64:
+            break
+    matrix = np.zeros((n_rows, width), dtype, order="F")
+    for position, column in itertools.chain((held.pop() for _ in range(len(held))), columns):
         matrix[:, position] = column
     return matrix
 

@@ -5,10 +5,12 @@ model. Every other kind of frame goes through narwhals.
 """
 
 import functools
+import re
 import sys
 from collections.abc import Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 
 from dtframework.arrays import Array
@@ -22,6 +24,7 @@ from dtframework.data.columns import (
 )
 from dtframework.data.schema import Feature, Kind
 from dtframework.data.table import LazyTable, Table, as_slice, check_distinct
+from dtframework.errors import DataError
 
 
 def is_pandas(value: Any, *class_names: str) -> bool:
@@ -70,15 +73,42 @@ def from_pandas(name: str, series: Any) -> Column:
     if is_pandas(dtype, "DatetimeTZDtype"):
         return from_array(name, array.tz_convert(None).to_numpy())
     if is_pandas(dtype, "PeriodDtype"):
-        return from_array(name, array.to_timestamp().to_numpy())
+        as_period = functools.partial(sys.modules["pandas"].Period, freq=dtype.freq)
+        return Column(name, Kind.TIMESTAMP, array.to_timestamp().to_numpy(), as_period=as_period)
     if is_pandas(dtype, "ArrowDtype"):
-        return from_narwhals(name, to_narwhals(array.__arrow_array__()))
+        return _from_arrow(name, array.__arrow_array__())
     try:
         is_objects = isinstance(dtype, np.dtype)  # Their NumPy array factorizes a third faster.
         codes, distinct = sys.modules["pandas"].factorize(series.to_numpy() if is_objects else array)
     except TypeError as error:
         raise nested_cells(name) from error
     return from_codes(name, codes, np.asarray(distinct, object).tolist())
+
+
+def arrow_table(data: Any) -> Table:
+    """An Arrow table. If pandas made it, a named index comes first, as in CSV, and an unnamed one is left out."""
+    notes, names = data.schema.pandas_metadata or {}, data.column_names
+    dtypes = {column.get("field_name"): column.get("numpy_type") for column in notes.get("columns", ())}
+    kept = [i for i, name in enumerate(names) if not re.fullmatch(r"__index_level_\d+__", name)]
+    kept.sort(key=lambda i: names[i] not in notes.get("index_columns", ()))
+    return LazyTable(
+        [names[i] for i in kept], len(data), lambda name, i: _from_arrow(name, data[kept[i]], dtypes.get(name))
+    )
+
+
+def _from_arrow(name: str, array: Any, dtype: Any = None) -> Column:
+    """A column from a chunked array. Only pandas can read its periods and intervals, which `dtype` may name."""
+    from dtframework.data.arrow import from_arrow
+
+    if getattr(array.type, "extension_name", "").startswith("pandas."):
+        dtype = array.type.to_pandas_dtype()
+    if not str(dtype).startswith(("period[", "interval[")):
+        return from_arrow(name, array)
+    try:
+        import pandas
+    except ImportError as error:
+        raise DataError(f"Column {name!r} has the pandas type {dtype}. Install pandas, or ignore it.") from error
+    return from_pandas(name, pandas.api.types.pandas_dtype(dtype).__from_arrow__(array))
 
 
 def to_narwhals(data: Any) -> Any:
@@ -100,6 +130,8 @@ def to_narwhals(data: Any) -> Any:
 
 def narwhals_table(frame: Any) -> Table:
     """A table from a narwhals frame."""
+    if frame.implementation.is_pyarrow():
+        return arrow_table(frame.to_native())
     return LazyTable(frame.columns, len(frame), lambda name, _: from_narwhals(name, frame.get_column(name)))
 
 
@@ -109,6 +141,8 @@ def from_narwhals(name: str, series: Any) -> Column:
 
     if series.implementation.is_pandas_like():  # Modin, cuDF, and Dask once collected: their gaps are pandas'.
         return from_pandas(name, series.to_pandas())
+    if series.implementation.is_pyarrow():
+        return _from_arrow(name, series.to_native())
     series, dtype = series.alias("values"), series.dtype  # Polars takes a name like ^x.*$ for a pattern.
     if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128):
         if not series.null_count():
@@ -118,25 +152,16 @@ def from_narwhals(name: str, series: Any) -> Column:
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     if dtype.is_float() or dtype in (nw.Datetime, nw.Date, nw.Duration, nw.Boolean):
         return from_array(name, series.to_numpy())
-    if dtype in (nw.String, nw.Categorical, nw.Enum):
-        return _from_text(name, series)
+    if dtype in (nw.String, nw.Categorical, nw.Enum) and series.implementation.is_polars():
+        column = _from_polars_text(name, series.to_native(), nw.get_native_namespace(series))
+        return attrs.evolve(column, is_text=dtype == nw.String)
     return from_objects(name, series.to_list())
 
 
-def _from_text(name: str, series: Any) -> Column:
+def _from_polars_text(name: str, series: Any, polars: Any) -> Column:
     """Narwhals has no call that gives codes, so this uses the library's own."""
-    import narwhals as nw
-
-    native = series.to_native()
-    if series.implementation.is_pyarrow():
-        coded = native.dictionary_encode().unify_dictionaries().combine_chunks()
-        codes = coded.indices.cast("int32").fill_null(-1).to_numpy()
-        return from_categories(name, codes, coded.dictionary.to_pylist(), coded.type.ordered)
-    if series.implementation.is_polars():
-        polars = nw.get_native_namespace(series)
-        ordered = series.dtype == nw.Enum
-        if not ordered:
-            native = native.cast(polars.Enum(native.unique().drop_nulls().cast(polars.String)))
-        codes = native.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
-        return from_categories(name, codes, native.dtype.categories.to_list(), ordered)
-    return from_objects(name, series.to_list())
+    ordered = series.dtype == polars.Enum
+    if not ordered:
+        series = series.cast(polars.Enum(series.unique().drop_nulls().cast(polars.String)))
+    codes = series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
+    return from_categories(name, codes, series.dtype.categories.to_list(), ordered)

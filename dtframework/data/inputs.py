@@ -9,7 +9,6 @@ import numpy as np
 
 from dtframework.data.columns import Column, from_array, from_objects
 from dtframework.data.dataset import Dataset
-from dtframework.data.files import read
 from dtframework.data.frames import (
     PandasTable,
     from_narwhals,
@@ -22,6 +21,7 @@ from dtframework.data.scalars import is_scalar
 from dtframework.data.schema import Feature, Kind
 from dtframework.data.table import ArrayTable, LazyTable, Table, default_names
 from dtframework.errors import DataError
+from dtframework.io import read
 
 
 def is_row(data: Any) -> bool:

@@ -34,8 +34,11 @@ NO_NUMBER = r"|\?|\\N|n/?a|n\.a\.|<na>|-?nan|nat|null|none|\.\.?|--?|–|—|#(n
 
 _TRUTHS = {"true": True, "false": False}
 _IS_BLANK = re.compile(NO_NUMBER, re.IGNORECASE).fullmatch
-_ISO_MOMENT = re.compile(r"\d{4}-\d\d|\d{4}-?\d\d-?\d\d([T ]\d.*)?")
-_ELAPSED = re.compile(r"(?:(-?\d{1,6}) days?(?:,? \+?|$))?(?:(\d{1,9}):([0-5]\d)(?::([0-5]\d)(?:\.(\d+))?)?)?")
+_ISO_MOMENT = re.compile(r"(19|20)\d\d-\d\d|\d{4}-?\d\d-?\d\d([T ]\d.*)?")
+# A duration as Python and pandas print it, with a sign that applies to the days alone.
+_ELAPSED = re.compile(
+    r"(?!-\d+ days? \d)(?:(-?\d{1,6}) days?(?:,? \+?|$))?(?:(\d{1,7}):([0-5]\d)(?::([0-5]\d)(?:\.(\d+))?)?)?"
+)
 _BELOW_MICROSECONDS = re.compile(r":\d\d[.,]\d{6}(\d{1,3})")
 _INTERVAL = re.compile(r"([\[(])([^,]+), ?([^,]+)([])])")
 
@@ -78,7 +81,7 @@ class Coder:
             return self._quantity(value)
         if (position := self.find(value)) is not None:
             return float(position)
-        if isinstance(value, str) and (clean(value) in NO_TEXT or (not self._has_text and is_blank(clean(value)))):
+        if isinstance(value, str) and (clean(value) in NO_TEXT or (not self.has_text and is_blank(clean(value)))):
             return math.nan
         return math.nan if self.kind == "ordered" else UNSEEN
 
@@ -111,15 +114,21 @@ class Coder:
         if not self._by_meaning:
             return None
         found = self._by_meaning.get(meaning(value), [])
-        if _is_code(category):
+        if found and _is_code(category) and self._has_codes:
             found = [position for position in found if not isinstance(self.categories[position], str)]
         if len(found) > 1:
             found = [position for position in found if not _is_code(self.categories[position])]
         return found[0] if len(found) == 1 else None
 
     @functools.cached_property
-    def _has_text(self) -> bool:
+    def has_text(self) -> bool:
+        """Whether some category is text."""
         return any(isinstance(category, str) for category in self.categories)
+
+    @functools.cached_property
+    def _has_codes(self) -> bool:
+        """Whether the categories show that spelling counts. Among 1.5 and 2, the text 1.50 is just a number."""
+        return any(_is_code(c) or (isinstance(c, str) and meaning(c) is None) for c in self.categories)
 
     @functools.cached_property
     def _by_text(self) -> dict[Any, list[int]]:
@@ -217,7 +226,7 @@ def _float32(number: float) -> float:
 
 
 def _is_code(value: Any) -> bool:
-    """Whether this is a number spelled as no program prints one, like 007 or 250.10, so that its spelling counts."""
+    """Whether this is a number spelled as no program prints one, like 007 or 250.10."""
     if not isinstance(value, str) or (number := as_number(value)) is None or isinstance(number, bool):
         return False
     return clean(value).removesuffix(".0") != str(number).removesuffix(".0")

@@ -11,6 +11,7 @@ from dtframework.data.inputs import as_column
 from dtframework.data.schema import Feature, Kind
 from dtframework.data.table import Table
 from dtframework.data.targets import as_numbers, check_length
+from dtframework.data.untyped import iso_times
 from dtframework.errors import DataError
 
 _PURPOSE = {
@@ -63,12 +64,14 @@ def _column(table: Table, name: str, given: Any) -> Column:
     is_amount = name in ("sample_weight", "frequency")
     if isinstance(given, str):
         position = table.position(given, _PURPOSE[name])
-        return table.column(position, Feature(given) if is_amount else None)
-    if is_amount and isinstance(given, int | float | np.number):
-        given = np.full(len(table), given)
-    column = as_column(name, given)
-    check_length(name, column, len(table))
-    return column
+        like = Feature(given) if is_amount else None
+        column = table.labels(position) if name == "groups" else table.column(position, like)
+    else:
+        is_constant = is_amount and isinstance(given, int | float | np.number)
+        column = as_column(name, np.full(len(table), given) if is_constant else given)
+        check_length(name, column, len(table))
+    times = iso_times(column.coded()) if name == "time" and column.kind is Kind.CATEGORY else None
+    return column if times is None else times
 
 
 def _amounts(column: Column, table: Table, singular: str, plural: str) -> Floats:

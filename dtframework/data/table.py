@@ -52,7 +52,7 @@ class Table(abc.ABC):
         return self._n_rows
 
     def __repr__(self) -> str:
-        return f"<table of {len(self):,} rows: {_some(self.names)}>"
+        return f"<table of {len(self):,} rows: {listed(self.names)}>"
 
     @abc.abstractmethod
     def column(self, position: int, like: Feature | None = None) -> Column:
@@ -108,7 +108,7 @@ class Table(abc.ABC):
             return int(key) % len(self.names)
         by_loose_name = {loose_name(name): name for name in self.names if name not in taken}
         near = difflib.get_close_matches(loose_name(str(key)), by_loose_name, n=1)
-        hint = f"Did you mean {by_loose_name[near[0]]!r}?" if near else f"The columns are {_some(self.names)}."
+        hint = f"Did you mean {by_loose_name[near[0]]!r}?" if near else f"The columns are {listed(self.names)}."
         raise DataError(f"The data has no column {key!r}{purpose and ' '}{purpose}. {hint}")
 
 
@@ -126,7 +126,8 @@ def _group(names: Sequence[str]) -> dict[str, list[int]]:
     return groups
 
 
-def _some(names: Sequence[str], most: int = 12) -> str:
+def listed(names: Sequence[Any], most: int = 12) -> str:
+    """Names or labels for a message."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(repr, names[:most])) + more
 
@@ -172,10 +173,10 @@ class ArrayTable(Table):
 
 def as_slice(positions: Sequence[int]) -> slice | list[int]:
     """Positions as a slice if they are consecutive, because slicing does not copy."""
-    listed = list(positions)
-    if listed and listed == list(range(listed[0], listed[-1] + 1)):
-        return slice(listed[0], listed[-1] + 1)
-    return listed
+    given = list(positions)
+    if given and given == list(range(given[0], given[-1] + 1)):
+        return slice(given[0], given[-1] + 1)
+    return given
 
 
 class _View(Table):

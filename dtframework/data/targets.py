@@ -1,16 +1,18 @@
 """Targets: finding them, telling the task, and checking them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from dtframework.arrays import Array, Bools, Floats, Ints
-from dtframework.data.columns import Column, sorted_levels
+from dtframework.data.columns import Column, from_categories, sorted_levels
+from dtframework.data.encoding import encode_value, warn_if_mostly_unseen
 from dtframework.data.inputs import as_column, as_table
 from dtframework.data.scalars import is_scalar
-from dtframework.data.schema import Kind, Task
-from dtframework.data.table import Table
+from dtframework.data.schema import Feature, Kind, Task
+from dtframework.data.table import Table, listed
 from dtframework.errors import DataError
 
 MAX_CLASSES = 10_000
@@ -138,6 +140,27 @@ def encode_classes(columns: Sequence[Column]) -> tuple[Ints, list[Any]]:
         )
     classes, rank = sorted_levels(column)
     return rank.take(column.values), classes
+
+
+def without_blank_labels(column: Column, classes: Feature) -> Column:
+    """New labels, in which text such as `"?"` is missing unless it is one of a tree's classes."""
+    column = column.coded()
+    levels = [None if math.isnan(encode_value(classes, level)) else level for level in column.levels]
+    return from_categories(column.name, column.values, levels)
+
+
+def encode_known_classes(column: Column, classes: Feature) -> Ints:
+    """Each of these complete labels as a position among a tree's classes, or -1 for a new one."""
+    column = column.coded()
+    codes = [encode_value(classes, level) for level in column.levels]
+    if max(codes) < 0:
+        raise DataError(
+            f"No label in {column.name!r} is a class of the tree: it has {column.levels[0]!r}, and the classes "
+            f"are {listed(classes.categories)}."
+        )
+    if min(codes) < 0:
+        warn_if_mostly_unseen(column, classes)
+    return column.spread(codes, -1, np.int32)
 
 
 def encode_amounts(columns: Sequence[Column], table: Table) -> Floats:

@@ -4,18 +4,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, get_args
 
 import attrs
-import numpy as np
 
 from dtframework.arrays import Array, Ints
 from dtframework.data import targets
 from dtframework.data.columns import Column
 from dtframework.data.dataset import Dataset
-from dtframework.data.encoding import encode_table, find_category
+from dtframework.data.encoding import encode_table
 from dtframework.data.features import encode_features
 from dtframework.data.inputs import as_column, as_table
 from dtframework.data.sampling import Sampling
 from dtframework.data.schema import Feature, Kind, Schema, Task
 from dtframework.data.table import Table
+from dtframework.data.untyped import read_text
 from dtframework.errors import DataError
 
 Side = Iterable[str] | Mapping[str, Any]
@@ -164,9 +164,7 @@ def conform(
     if is_regression:
         encoded = targets.encode_amounts(rows.targets, rows.table)
     else:
-        column = rows.targets[0].coded()
-        found = [find_category(like, level) for level in column.levels]
-        encoded = column.spread([-1 if code is None else code for code in found], -1, np.int32)
+        encoded = targets.encode_known_classes(rows.targets[0], like)
     return Dataset(schema, encode_table(rows.table, schema, used, rows.others), encoded, **rows.fields)
 
 
@@ -197,6 +195,10 @@ def _labelled_rows(
         positions = targets.copies_in(table, columns)
     else:
         columns = [table.column(at, like) if like else table.labels(at) for at in positions]
+    if like is None:
+        columns = [read_text(column) for column in columns]
+    elif like.categories:
+        columns = [targets.without_blank_labels(column, like) for column in columns]
     fields, counted = sampling.read(table)
     side_columns, side_sources = _read_side(table, side)
     taken = {*positions, *sampling.positions(table), *side_sources}

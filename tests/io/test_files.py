@@ -1,4 +1,3 @@
-import csv
 import datetime as dt
 import decimal
 import gzip
@@ -17,6 +16,7 @@ from numpy.testing import assert_array_equal
 from dtframework.data import UNSEEN, Feature, Kind, Schema, encode, make_dataset, read
 from dtframework.errors import DataError
 from tests import reference
+from tests.io.files import one_column, workbook
 
 CLEAN = "size,mass,colour,kind\n1.5,3750,red,a\n2.25,,NA,b\n-3,4100,,a\n4,900,red,b\n"
 TABLE = {
@@ -26,33 +26,6 @@ TABLE = {
     "kind": ["a", "b", "a", "b"],
 }
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="table.csv"):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return save
-
-
-def one_column(*cells):
-    text = io.StringIO()
-    csv.writer(text).writerows([("x", "y"), *((cell, f"c{i % 2}") for i, cell in enumerate(cells))])
-    return text.getvalue()
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(content := io.BytesIO())
-    return content.getvalue()
 
 
 ROWS = [list(TABLE), *zip(*TABLE.values(), strict=True)]

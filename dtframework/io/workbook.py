@@ -1,18 +1,18 @@
 """Excel and OpenDocument workbooks."""
 
-import datetime
 from typing import IO, Any
 
-from dtframework.data.files.layout import find_table
-from dtframework.data.files.options import Options, python_hint
-from dtframework.data.files.text import TextTable
+import python_calamine as calamine
+
+from dtframework.data.meaning import as_number
 from dtframework.errors import DataError
+from dtframework.io.layout import find_table
+from dtframework.io.options import Options, unclear
+from dtframework.io.text import TextTable
 
 
 def read_workbook(stream: IO[bytes], options: Options) -> TextTable:
     """Read one sheet. Its cells go through text, because a column often mixes numbers with typed ones."""
-    import python_calamine as calamine
-
     try:
         book = calamine.CalamineWorkbook.from_filelike(stream)
         names = [
@@ -28,10 +28,10 @@ def read_workbook(stream: IO[bytes], options: Options) -> TextTable:
     mark = options.decimal or "."
     first = sheet.start[0] + 1 if sheet.start else 1
     cells = find_table(enumerate(([_text(cell, mark) for cell in row] for row in rows), first), options, "row")
-    table = TextTable(cells, options, points_may_group=True)
+    cells.stored_as_text = set(filter(as_number, {cell.strip() for row in rows for cell in row if type(cell) is str}))
     if len(names) > 1 and options.sheet is None:
-        table.notes = [f"Read the sheet {sheet.name!r}, one of {len(names)}.", *table.notes]
-    return table
+        cells.notes.insert(0, f"Read the sheet {sheet.name!r}, one of {len(names)}.")
+    return TextTable(cells, options, points_may_group=True)
 
 
 def _choose(book: Any, names: list[str], wanted: str | None) -> Any:
@@ -44,18 +44,16 @@ def _choose(book: Any, names: list[str], wanted: str | None) -> Any:
     for name in names:
         if name.casefold() == str(wanted).casefold():
             return book.get_sheet_by_name(name, load_merged_cells=True)
-    raise DataError(f"Its sheets are {', '.join(map(repr, names))}. Choose one with --sheet{python_hint('sheet')}.")
+    raise unclear(f"Its sheets are {', '.join(map(repr, names))}. Choose one with --sheet", "sheet")
 
 
 def _rows(sheet: Any) -> list[list[Any]]:
     """The cells from the first one used. A cell merged down over several rows belongs to each of them."""
-    from python_calamine import MergedCellsNotSupported
-
     rows: list[list[Any]] = sheet.to_python()
     top, left = sheet.start or (0, 0)
     try:
         merged = sheet.merged_cell_ranges
-    except MergedCellsNotSupported:  # OpenDocument.
+    except calamine.MergedCellsNotSupported:  # OpenDocument.
         merged = []
     for (first, column), (last, _) in merged:
         if first >= top and 0 <= column - left < sheet.width:
@@ -69,9 +67,4 @@ def _text(cell: Any, mark: str) -> str:
         text = repr(cell).removesuffix(".0")
         is_like_thousands = text[-4:-3] == "." and "e" not in text  # Only text like 1.234 is in doubt.
         return (text + "0" * is_like_thousands).replace(".", mark)
-    if isinstance(cell, bool):
-        return "TRUE" if cell else "FALSE"
-    if isinstance(cell, datetime.timedelta):
-        minutes, seconds = divmod(abs(cell).total_seconds(), 60)
-        return f"{'-' * (cell.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
-    return str(cell)
+    return str(cell).upper() if isinstance(cell, bool) else str(cell)

@@ -1,7 +1,7 @@
 """The one reader of data files.
 
-`delimited`, `workbook` and `arff` turn a file into numbered records of text. `layout` finds the table
-among the records, and `text` gives its columns their types. Parquet has its own types and skips all that.
+`delimited`, `workbook` and `arff` turn a file into numbered records of text. `layout` finds the table among
+them, `cells` holds it, and `text` gives its columns their types. Parquet has its own types and skips all that.
 """
 
 import contextlib
@@ -11,12 +11,12 @@ import os
 import sys
 import zlib
 from collections.abc import Iterable
-from typing import IO
+from typing import IO, Any
 
-from dtframework.data.files.options import Options, python_hint
 from dtframework.data.samples import SAMPLE_PREFIX, sample
 from dtframework.data.table import Table
 from dtframework.errors import DataError
+from dtframework.io.options import Options, unclear
 
 _GZIP, _PARQUET, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
@@ -42,7 +42,7 @@ def read(
     are used, so a file to predict is read with the model's types.
 
     Args:
-        path: A file, `"-"` for standard input, or `"sample:NAME"`.
+        path: A file, a folder of Parquet files, `"-"` for standard input, or `"sample:NAME"`.
         encoding: The encoding of a text file, such as `"cp1252"`, `"cp949"` or `"utf-16"`.
         separator: The character between cells. By default a tab, semicolon, comma or bar is looked for.
         sheet: The name of the sheet of a workbook.
@@ -71,33 +71,30 @@ def read(
         return sample(path.removeprefix(SAMPLE_PREFIX))
     shown = "standard input" if path == "-" else repr(name)
     try:
+        if path != "-" and os.path.isdir(name):
+            return _read_parquet(name, options)
         with contextlib.nullcontext(sys.stdin.buffer) if path == "-" else open(name, "rb") as stream:
             is_file = path != "-" and stream.seekable()
-            return _read(stream if is_file else io.BytesIO(stream.read()), name if is_file else None, options)
+            return _read(stream if is_file else io.BufferedReader(io.BytesIO(stream.read())), options)
     except UnicodeError as error:
-        raise DataError(
-            f"Cannot read {shown} as {encoding} text. Name its encoding with --encoding, such as cp1252, "
-            f"cp949 or utf-16{python_hint('encoding')}."
-        ) from error
+        fix = "Name its encoding with --encoding, such as cp1252, cp949 or utf-16"
+        raise unclear(f"Cannot read {shown} as {encoding} text. {fix}", "encoding") from error
     except (OSError, EOFError, zlib.error, DataError) as error:
         reason = str(getattr(error, "strerror", None) or error).removesuffix(".")
         raise DataError(f"Cannot read {shown}: {reason}.") from error
 
 
-def _read(stream: IO[bytes], path: str | None, options: Options) -> Table:
-    """Read a seekable stream, which is the whole of the file at `path` if that is given."""
-    # Imported here, so that a program that reads no file does not wait for their patterns to compile.
-    from dtframework.data.files.arff import is_arff, read_arff
-    from dtframework.data.files.delimited import read_delimited
-    from dtframework.data.files.parquet import read_parquet
-    from dtframework.data.files.workbook import read_workbook
+def _read(stream: Any, options: Options) -> Table:
+    # Imported here, so that a program that reads no file does not wait for Arrow.
+    from dtframework.io.arff import is_arff, read_arff
+    from dtframework.io.delimited import read_delimited
+    from dtframework.io.workbook import read_workbook
 
-    if _start(stream).startswith(_GZIP):
-        stream, path = gzip.open(stream), None  # type: ignore[assignment]  # noqa: SIM115
-    start = _start(stream)
+    if stream.peek(2).startswith(_GZIP):
+        stream = io.BufferedReader(gzip.GzipFile(fileobj=stream))
+    start = stream.peek(8)
     if start.startswith(_PARQUET):
-        options.refuse_for("Parquet, whose columns have their own types")
-        return read_parquet(stream, path)
+        return _read_parquet(stream, options)
     if start.startswith((_ZIP, _OLD_EXCEL)):
         return read_workbook(stream, options)
     with io.TextIOWrapper(stream, options.encoding, newline="") as text:
@@ -106,7 +103,8 @@ def _read(stream: IO[bytes], path: str | None, options: Options) -> Table:
         return reader(text, options)
 
 
-def _start(stream: IO[bytes]) -> bytes:
-    start = stream.read(8)
-    stream.seek(0)
-    return start
+def _read_parquet(source: IO[bytes] | str, options: Options) -> Table:
+    from dtframework.io.parquet import read_parquet
+
+    options.refuse_for("Parquet, whose columns have their own types")
+    return read_parquet(source)

@@ -1,17 +1,18 @@
 """The options that settle what a file leaves ambiguous. `read` documents them."""
 
 import io
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
 
 import attrs
 
 from dtframework.errors import DataError
 
+_CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd"), "spelling": ("merge", "keep")}
 
-def python_hint(option: str) -> str:
-    """Messages name an option as on the command line; this adds its Python spelling."""
-    return f" (in Python: dt.read(path, {option}=...))"
+
+def unclear(message: str, option: str) -> DataError:
+    """An error whose message ends by naming an option as on the command line. This adds its Python spelling."""
+    return DataError(f"{message} (in Python: dt.read(path, {option}=...)).")
 
 
 def _texts(value: str | Iterable[str]) -> frozenset[str]:
@@ -26,14 +27,6 @@ def _character(value: str | None) -> str | None:
     return "\t" if value in ("tab", r"\t") else value
 
 
-def _one_of(*allowed: str) -> Callable[[Any, Any, Any], None]:
-    def check(_: Any, field: Any, value: Any) -> None:
-        if value is not None and value not in allowed:
-            raise DataError(f"{field.name} must be {' or '.join(map(repr, allowed))}, not {value!r}.")
-
-    return check
-
-
 @attrs.frozen
 class Options:
     """The keywords of `read`, checked."""
@@ -45,11 +38,14 @@ class Options:
     skip_lines: frozenset[int] = attrs.field(default=frozenset(), converter=_lines)
     na: frozenset[str] = attrs.field(default=frozenset(), converter=_texts)
     numeric: frozenset[str] = attrs.field(default=frozenset(), converter=_texts)
-    decimal: str | None = attrs.field(default=None, validator=_one_of(".", ","))
-    date_order: str | None = attrs.field(default=None, validator=_one_of("dmy", "mdy", "ymd"))
-    spelling: str | None = attrs.field(default=None, validator=_one_of("merge", "keep"))
+    decimal: str | None = None
+    date_order: str | None = None
+    spelling: str | None = None
 
     def __attrs_post_init__(self) -> None:
+        for name, allowed in _CHOICES.items():
+            if (value := getattr(self, name)) not in (None, *allowed):
+                raise DataError(f"{name} must be {' or '.join(map(repr, allowed))}, not {value!r}.")
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding)
         except LookupError as error:
