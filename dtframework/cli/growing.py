@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
+from dtframework.cli.exporting import Exporting
 from dtframework.cli.options import Columns, Data, Format, ModelFormat, Reading, Recipe, load, on_labelled_rows
 from dtframework.cli.output import check_csv_name, check_output, progress_bar, say, write_csv
 from dtframework.comparison import Comparison, compare
 from dtframework.data import Dataset
 from dtframework.data.divisions import most_folds
-from dtframework.storage import files
 from dtframework.views.table import Records
 from dtframework.views.words import counted, inert
 
@@ -25,6 +25,7 @@ def fit(
     columns: Columns,
     recipe: Recipe,
     reading: Reading,
+    exporting: Exporting,
     preset: Preset = "default",
     criterion: Criterion = None,
     output: Annotated[
@@ -34,14 +35,14 @@ def fit(
 ) -> None:
     """Grow a tree and print it."""
     check_output(output, data, output_format=output_format)
-    if output:
-        files.choose(output, output_format)  # A mistyped format should not cost a whole fit.
+    exporting.check(output, output_format)  # A mistyped format should not cost a whole fit.
     builder = recipe.builder(preset, criterion)
     dataset = columns.dataset(reading.read(data), builder)
     with progress_bar("Growing") as progress:
         tree = builder.build(dataset, progress=progress)
     if output:
-        tree.save(output, output_format)  # Before printing, which a closed pipe would cut short.
+        # Before printing, which a closed pipe would cut short.
+        tree.save(output, output_format, **exporting.options(tree))
         say(f"Saved {output}")
     print(tree)
 

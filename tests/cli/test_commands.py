@@ -123,6 +123,16 @@ def test_several_targets_give_several_columns(run):
     assert run("predict t.json t.csv").out == "a,b\n1.5,-2.0\n3.5,4.0\n"
 
 
+def test_fit_exports_as_show_does(run):
+    if "sql" not in dt.registry.names(dt.Serializer):
+        pytest.skip("install plugins/dtframework-export")
+    run("fit sample:weather --preset id3 -o t.json")
+    run("fit sample:weather --preset id3 -o fit.sql --dialect postgresql --proba yes")
+    run("show t.json -o show.sql --dialect postgresql --proba yes")
+    assert Path("fit.sql").read_text() == Path("show.sql").read_text()
+    assert "--dialect needs" in run("fit sample:weather --dialect mysql", status=2).err
+
+
 def test_users_text_stays_text(run):
     labels = ["=1+1", "-cmd|x", "+", "-5", "a,b", "two\nlines", "back\rwards", "[red]날씨", "\x1b[31mred"]
     with open("t.csv", "w", newline="", encoding="utf-8") as file:
