@@ -101,6 +101,15 @@ def test_a_tree_loads_and_predicts_without_the_strategies_that_grew_it(tmp_path)
         dt.load(path).refit(dt.datasets.weather())
 
 
+@pytest.mark.parametrize("preset", ["default", "id3", "cart", "chaid"])
+@pytest.mark.parametrize("target", [list("aabb"), [0.5, 0.5, 1.5, 1.5]])
+def test_a_presets_recipe_names_each_strategy_as_it_is_registered(preset, target):
+    recipe = dt.Builder.preset(preset).build({"x": [1, 2, 3, 4] * 10}, target * 10).recipe
+    named = re.findall(r'"strategy": "(.*?)", "kind": "(.*?)"', json.dumps(recipe))
+    assert len(named) >= 4
+    assert [name for name, kind in named if name not in registry.names(registry.interface(kind))] == []
+
+
 def test_a_pickle_holds_the_versioned_form_and_labels_of_any_type():
     labels = [frozenset("a"), datetime.datetime(2024, 7, 1, tzinfo=zoneinfo.ZoneInfo("UTC"))]
     root = dt.Decision(dt.Split("x", categories={labels[0]: 0, labels[1]: 1}), map(dt.Leaf, labels))
