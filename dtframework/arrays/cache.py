@@ -47,7 +47,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         """Keep compiled code, if there is anywhere to keep it."""
-        with contextlib.suppress(OSError, RuntimeError):  # numba raises the second if it finds no writable folder.
+        with contextlib.suppress(Exception):  # The kernel works without being kept.
             storage = caching.CompileResultCacheImpl(self._kernel.py_func)
             if storage.check_cachable(compiled):
                 code = serialize.dumps(storage.reduce(compiled))

@@ -40,4 +40,6 @@ def prompt_interrupt() -> Iterator[None]:
         signal.signal(signal.SIGINT, before)
         sys.unraisablehook = hook
         if last_resort.ident:  # In place of a result, or of any error that the lost exception led to.
+            if before is leave:  # Python would end by the signal, if the exception had passed through an `exec`.
+                leave()
             raise KeyboardInterrupt
