@@ -266,7 +266,13 @@ class Builder:
         rows = editing.rows_at(store, dataset, node.id)
         forced = None if split is None else editing.as_forced(store, split)
         start = Start(node.depth, int(store.is_leaf.sum()) - 1, forced)
-        subtree = self._run(rows, objective, start)
+        # Forcing what the search chooses anyway must change neither its surrogates nor the pruner's tuning.
+        is_own = forced and split in (node.split, node.feature)
+        subtree = self._run(rows, objective, start._replace(forced=None)) if is_own else None
+        if subtree is not None and split in (subtree.root.split, subtree.root.feature):
+            subtree = subtree.with_store(attrs.evolve(subtree.store, forced=np.arange(subtree.n_nodes) == 0))
+        else:
+            subtree = self._run(rows, objective, start)
         store, recipe = editing.grafted(store, node.id, subtree.store), subtree.recipe
         if node.id and "shrinkage" in recipe:  # One strength serves the whole tree, and the tree's own comes first.
             strength = recipe["shrinkage"] = tree.recipe.get("shrinkage", recipe["shrinkage"])

@@ -87,3 +87,14 @@ def test_statistics_are_recomputed_from_the_data():
     tree = dt.Builder.id3(max_depth=1).build({"x": x, "y": (x > 3) + 0.5})
     guided = dt.Builder.id3(max_depth=1).grow(tree, {"x": x, "y": x + 0.5}, at=2, split=dt.Split("x", cuts=[5]))
     assert [node.prediction for node in guided] == [4, 2, 6, 5, 7]
+
+
+@pytest.mark.parametrize("preset", ["default", "id3", "c45", "cart", "chaid"])
+@pytest.mark.parametrize("target", ["species", "island"])
+def test_a_stump_equals_the_one_with_its_own_split_forced(preset, target):
+    builder, data = dt.Builder.preset(preset, max_depth=1), dt.datasets.penguins()
+    stump = builder.build(data, target)
+    for split in (stump.root.split, stump.root.feature):
+        guided = builder.grow(stump, data, split=split)
+        assert guided.root.forced
+        assert guided == stump

@@ -82,7 +82,7 @@ class NodeStore:
 
     def _identity(self) -> tuple[list[Any], list[Floats]]:
         """What `==` compares exactly, and what up to rounding: all that a tree does, but not how it was found."""
-        tests = [self.parent, self.split_start, *self.splits, self.missing, self.forced, self.costs]
+        tests = [self.parent, self.split_start, *self.splits, self.missing, self.costs]
         summary, unit = self.summary, self.summary.weight[0]  # The scale of weights has no meaning.
         weights = [summary.weight / unit, summary.weighted_counts / unit]
         return tests, [self.share, summary.rows, summary.counts, summary.value, *weights]
