@@ -188,3 +188,16 @@ def test_the_command_line_takes_the_options(tmp_path, monkeypatch, arguments, ex
     assert "`x`" in expression
     found = sqlite3.connect(":memory:").execute(f"SELECT {expression} FROM (SELECT 1 AS x UNION SELECT 2) AS t")
     assert [answer for (answer,) in found] == expected
+
+
+@pytest.mark.parametrize("name", ["sqlite", "sqlite-plain"])
+def test_sqlite_parses_the_deepest_nesting_inside_a_query(engine, name):
+    random = np.random.default_rng(0)
+    seconds = random.integers(10**6, size=(1500, 1)) + random.integers(10, size=(1500, 2))
+    rows = [{"x": NOON + int(x) * 10**6 * MICROSECOND, "y": NOON + int(y) * 10**6 * MICROSECOND} for x, y in seconds]
+    tree = dt.Builder.cart(pruner=None).build(rows, seconds[:, 0] * 1.0)
+    expression, database = Sql(dialect=engine(name).dialect).dumps(tree, output="leaf").decode(), engine(name)
+    assert "\n" + "  " * 6 + "WHEN" in expression
+    database.load(rows := [row | {"x": None} for row in rows[:20]], {})
+    found = database.execute(f"SELECT * FROM (SELECT coalesce({expression}, -1) FROM t)")
+    assert [node for (node,) in found] == tree.apply(rows).tolist()
