@@ -33,8 +33,9 @@ NO_NUMBER = r"|\?|\\N|n/?a|n\.a\.|<na>|-?nan|nat|null|none|\.\.?|--?|–|—|#(n
 """A pattern, in any case, for text that means missing among numbers or times, such as a spreadsheet's errors."""
 
 _TRUTHS = {"true": True, "false": False}
+_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014", "''\"\"---")
 _IS_BLANK = re.compile(NO_NUMBER, re.IGNORECASE).fullmatch
-_ISO_MOMENT = re.compile(r"(19|20)\d\d-\d\d|\d{4}-?\d\d-?\d\d([T ]\d.*)?")
+_ISO_MOMENT = re.compile(r"(19|20)\d\d-\d\d|\d{4}-?\d\d-?\d\d(T\d.*| \d\d:.*)?")
 # A duration as Python and pandas print it, with a sign that applies to the days alone.
 _ELAPSED = re.compile(
     r"(?!-\d+ days? \d)(?:(-?\d{1,6}) days?(?:,? \+?|$))?(?:(\d{1,7}):([0-5]\d)(?::([0-5]\d)(?:\.(\d+))?)?)?"
@@ -289,8 +290,10 @@ def clean(text: str) -> str:
 
 
 def gist(text: str) -> str:
-    """What is left of text without its case, width, repeated spaces, single quotes around it and final period."""
-    text = " ".join(unicodedata.normalize("NFKC", clean(text)).split()).casefold().removesuffix(".")
+    """What is left of text without its case, width, curly punctuation, spacing, single quotes and final period."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_STRAIGHT)
+    text = " ".join(clean(text).split()).casefold().removesuffix(".")
     return text[1:-1] if len(text) > 2 and text[0] == text[-1] == "'" else text
 
 

@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from dtframework.data.meaning import plain as plain
-
 
 def as_time(value: Any) -> np.datetime64 | np.timedelta64 | None:
     """A plain date, timestamp (in UTC), duration or time of day as a NumPy scalar. Otherwise `None`."""

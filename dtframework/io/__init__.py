@@ -44,7 +44,7 @@ def read(
     Args:
         path: A file, a folder of Parquet files, `"-"` for standard input, or `"sample:NAME"`.
         encoding: The encoding of a text file, such as `"cp1252"`, `"cp949"` or `"utf-16"`.
-        separator: The character between cells. By default a tab, semicolon, comma or bar is looked for.
+        separator: The character between cells. By default a tab, semicolon, comma, bar or alignment is looked for.
         sheet: The name of the sheet of a workbook.
         header: The line that holds the column names, counting from 1; or 0 if none does.
         skip_lines: Lines to leave out, such as a row of units or totals, counting from 1.
@@ -64,6 +64,7 @@ def read(
         >>> read("sample:weather").names
         ['outlook', 'temp', 'humidity', 'windy', 'play']
     """
+    separator = "\t" if separator in ("tab", r"\t") else separator
     options = Options(encoding, separator, sheet, header, skip_lines, na, numeric, decimal, date_order, spelling)
     name = os.fspath(path)
     if isinstance(path, str) and path.startswith(SAMPLE_PREFIX):
@@ -86,9 +87,7 @@ def read(
 
 def _read(stream: Any, options: Options) -> Table:
     # Imported here, so that a program that reads no file does not wait for Arrow.
-    from dtframework.io.arff import is_arff, read_arff
-    from dtframework.io.delimited import read_delimited
-    from dtframework.io.workbook import read_workbook
+    from dtframework.io import arff, delimited, workbook
 
     if stream.peek(2).startswith(_GZIP):
         stream = io.BufferedReader(gzip.GzipFile(fileobj=stream))
@@ -96,9 +95,9 @@ def _read(stream: Any, options: Options) -> Table:
     if start.startswith(_PARQUET):
         return _read_parquet(stream, options)
     if start.startswith((_ZIP, _OLD_EXCEL)):
-        return read_workbook(stream, options)
+        return workbook.read_workbook(stream, options)
     with io.TextIOWrapper(stream, options.encoding, newline="") as text:
-        reader = read_arff if is_arff(text) else read_delimited
+        reader = arff.read_arff if arff.is_arff(text) else delimited.read_delimited
         text.seek(0)
         return reader(text, options)
 

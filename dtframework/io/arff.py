@@ -69,7 +69,7 @@ def read_arff(text: IO[str], options: Options) -> TextTable:
 def _iso_date(text: str, declared: str, number: int) -> str:
     """A date as its declaration reads it; or else in a common form, with its numbers in the declared order."""
     try:
-        return datetime.datetime.strptime(text, _strptime_format(declared)).isoformat()
+        return str(datetime.datetime.strptime(text, _strptime_format(declared))).removesuffix(" 00:00:00")
     except (ValueError, re.error):
         order = "".join(dict.fromkeys(re.findall("[yMd]", declared))).lower()
         if order in ("ymd", "dmy", "mdy") and (time := parse_time(text, order)):

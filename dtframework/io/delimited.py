@@ -1,6 +1,7 @@
 """CSV and its relatives."""
 
 import collections
+import contextlib
 import csv
 import functools
 import io
@@ -38,7 +39,7 @@ def read_delimited(text: IO[str], options: Options) -> TextTable:
     separators = options.separator or (declared[1] if declared else _SEPARATORS)
     if separators == _SEPARATORS and (start := _start_of_aligned(head)) is not None:
         head, separators = [*head, *text], " "
-        if records := _aligned_records(head, start):
+        if records := _aligned_records(head, {*range(options.header or start + 1), *options.skip_lines}):
             return TextTable(find_table(records, options, "line", _unquoted), options)
     rows = _Rows(head, text, *_likeliest_dialect(head, separators), options.skip_lines)
     cells = find_table(rows.records(), options, "line", _unquoted, rows.blocks)
@@ -75,9 +76,9 @@ def _start_of_aligned(head: list[str]) -> int | None:
     return start if fit > len(lines) / 2 and " " in lines[0] and not set(lines[0]) & set(_SEPARATORS) else None
 
 
-def _aligned_records(every_line: list[str], start: int) -> list[Record] | None:
+def _aligned_records(text: list[str], skipped: set[int]) -> list[Record] | None:
     """Cells between the positions at which every line has a space, if those are enough to part them."""
-    lines = {n: line.rstrip() for n, line in enumerate(every_line, 1) if n > start and not _RULE.fullmatch(line)}
+    lines = {n: line.rstrip() for n, line in enumerate(text, 1) if not (n in skipped or _RULE.fullmatch(line))}
     header, *rows = lines.values() or [""]
     values = "".join("v" if set(letters) != {" "} else " " for letters in itertools.zip_longest(*rows, fillvalue=" "))
     outline = "".join(max(pair) for pair in itertools.zip_longest(header, values, fillvalue=" "))
@@ -85,7 +86,7 @@ def _aligned_records(every_line: list[str], start: int) -> list[Record] | None:
     for span in (slice(*found.span()) for found in re.finditer(r"\S+", outline)):
         # Every column has a name and values, so a piece that lacks either joins the one a single space away.
         is_near = spans and spans[-1].stop + 1 == span.start
-        if is_near and not all(text[part].strip() for text in (header, values) for part in (spans[-1], span)):
+        if is_near and not all(line[part].strip() for line in (header, values) for part in (spans[-1], span)):
             span = slice(spans.pop().start, span.stop)
         spans.append(span)
     records = [(number, [line[span].strip() for span in spans]) for number, line in lines.items()]
@@ -93,7 +94,7 @@ def _aligned_records(every_line: list[str], start: int) -> list[Record] | None:
 
 
 class _Rows:
-    """The rows of a file. Arrow splits blocks of regular lines; Python's slower reader takes the head and the rest."""
+    """The rows of a file. Arrow splits blocks of regular lines, and Python's slower reader the head and the rest."""
 
     def __init__(self, head: list[str], text: IO[str], separator: str, quote: str, skipped: frozenset[int]) -> None:
         self._ahead, self._text, self._skipped = collections.deque(head), text, skipped
@@ -123,26 +124,24 @@ class _Rows:
             raise unclear(f"Line {self._number} has {what}. Mend it, or check --separator", "separator") from error
 
     def blocks(self, width: int) -> Iterator[Block]:
-        """The next rows, for as long as each is one line of `width` cells, with no space before a quote."""
-        spaced = re.compile(f"(?:^|[\n{re.escape(self.separator)}]) +{self._quote}")
-        while (
-            self.separator.isascii()
-            and self.separator != " "
-            and (text := self._text.read(_BLOCK_SIZE) + self._text.readline())
-        ):
-            # The extra line ends show up an open quote, which would swallow them.
-            kept = text + "\n" * (2 - text.endswith("\n"))
-            lines = self._number + np.arange(kept.count("\n"))
-            if self._skipped and not self._skipped.isdisjoint(lines.tolist()):
-                numbered = enumerate(kept.split("\n"), self._number)
-                kept = "\n".join("" if number in self._skipped else line for number, line in numbered)
-            try:
-                table = split(kept, width, self.separator, self._quote)
-            except pa.ArrowInvalid:
-                table = ()
-            if len(table) != len(lines) or (self._quote in text and f" {self._quote}" in text and spaced.search(text)):
+        """The next rows, for as long as each is one line of `width` cells."""
+        while not self._ahead and (text := self._text.read(_BLOCK_SIZE) + self._text.readline()):
+            # An empty line is added to show up an open quote, which would swallow it.
+            ended, table = text + "\n" * (2 - text.endswith("\n")), None
+            lines = self._number + np.arange(ended.count("\n") - 1)
+            if self._is_plain(text) and not (self._skipped and self._skipped.intersection(lines.tolist())):
+                with contextlib.suppress(pa.ArrowInvalid):
+                    table = split(ended, width, self.separator, self._quote)[:-1]
+            if table is None or len(table) != len(lines):
                 self._ahead.extend(io.StringIO(text, newline=""))
                 return
-            self._number, table, lines = int(lines[-1]), table[:-1], lines[:-1]
+            self._number += len(lines)
             empty = rows_with_all(pc.or_kleene(cells.is_null(), pc.utf8_is_space(cells)) for cells in table.columns)
             yield (table, lines) if empty is None else (table.filter(pc.invert(empty)), lines[~to_numpy(empty)])
+
+    def _is_plain(self, text: str) -> bool:
+        """Whether lines end in a line feed, and no quote follows spaces, which Arrow would take for text."""
+        if self.separator == " " or not self.separator.isascii() or ("\r" in text and re.search("\r(?!\n)", text)):
+            return False
+        is_spaced = self._quote in text and f" {self._quote}" in text
+        return not (is_spaced and re.search(f"(?m)(?:^|{re.escape(self.separator)}) +{self._quote}", text))

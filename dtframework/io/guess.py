@@ -17,8 +17,8 @@ _MOST_STEPS = 12
 
 def may_hold_quantities(texts: Sequence[str]) -> bool:
     """Whether any of a few clean texts could be a number or a time. If none can, their column needs no study."""
-    with_digits = [text for text in texts if re.search(r"\d", text)]
-    return any(numerals.is_numeral(text) or numerals.unit(text) or dates.resembles_time(text) for text in with_digits)
+    likely = [text for text in texts if re.search(r"(?i)\d|inf|-", text)]  # Infinity and $ - have no digit.
+    return any(numerals.is_numeral(text) or numerals.unit(text) or dates.resembles_time(text) for text in likely)
 
 
 def guess_kind(filled: Column) -> Kind:

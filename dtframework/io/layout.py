@@ -35,7 +35,7 @@ def find_table(
     tidy: Callable[[str], str] = clean,
     in_bulk: Callable[[int], Iterable[Block]] = lambda width: (),
 ) -> Cells:
-    """The table in these records, below any titles. `in_bulk` takes those of the later ones that it can."""
+    """The table in these records, below any titles. `in_bulk` takes the next records faster, when it can."""
     skipped = options.skip_lines
     records = (record for record in records if "".join(record[1]).strip() and record[0] not in skipped)
     if options.header:
@@ -48,8 +48,8 @@ def find_table(
     start = _header_position(head) if options.header is None else 0
     line, names = head[start]
     names, rows = ([""] * len(names), head) if options.header == 0 else (list(map(tidy, names)), head[start + 1 :])
-    blocks = [*gather(names, iter(rows), unit), *in_bulk(len(names)), *gather(names, records, unit)]
-    cells = Cells(names, blocks, unit, tidy)
+    slowly = itertools.chain(gather(names, iter(rows), unit), gather(names, records, unit))
+    cells = Cells(names, [block for slow in slowly for block in (slow, *in_bulk(len(names)))], unit, tidy)
     if start:
         cells.notes.append(f"Took {unit} {line} for the header, and skipped the text above it.")
     if options.header is None:

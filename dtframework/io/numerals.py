@@ -10,7 +10,7 @@ _CURRENCY = (
 )
 _SYMBOLS = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "KRW": "₩", "INR": "₹", "Fr": "CHF"}
 _ACCOUNTING_ZERO = re.compile(rf"(?:{_CURRENCY}) *[-\u2013\u2014]|[-\u2013\u2014] *(?:{_CURRENCY})")
-_NO_CENTS = re.compile(r"(?<=\d[.,])(?:--?|[\u2013\u2014])(?![\d.,])")  # As in 12,- for twelve.
+_NO_CENTS = re.compile(r"(?<=\d[.,])(?:--?|[\u2013\u2014])(?![\d.,])")  # As in 12,- for twelve. Swedes write 12:-.
 _KEPT_AS_TEXT = re.compile(r"""'([^']+)|="([^"]+)\"""")  # How a spreadsheet is told not to reformat a number.
 _UNIT = re.compile(r"(.*\d\)?-?) ?((?:[^\W\d]|[°/ .]){1,8}\d?)")
 
@@ -39,7 +39,7 @@ def parse_number(text: str, mark: str) -> float | None:
         text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
     if kept := _KEPT_AS_TEXT.fullmatch(text):
         text = kept[1] or kept[2]
-    found = _PATTERNS[mark].fullmatch(_NO_CENTS.sub("00", text)) if len(text) < 300 else None
+    found = _PATTERNS[mark].fullmatch(_NO_CENTS.sub("00", text.removesuffix(":-"))) if len(text) < 300 else None
     if found is None:
         return float(text) if _INFINITY.fullmatch(text) else 0 if _ACCOUNTING_ZERO.fullmatch(text) else None
     bracket, sign, late_sign, whole, fraction, power, minus, percent = found.groups()

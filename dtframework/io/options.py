@@ -23,16 +23,12 @@ def _lines(value: int | Iterable[int]) -> frozenset[int]:
     return frozenset([value] if isinstance(value, int) else value)
 
 
-def _character(value: str | None) -> str | None:
-    return "\t" if value in ("tab", r"\t") else value
-
-
 @attrs.frozen
 class Options:
     """The keywords of `read`, checked."""
 
     encoding: str = "utf-8"
-    separator: str | None = attrs.field(default=None, converter=_character)
+    separator: str | None = None
     sheet: str | None = None
     header: int | None = None
     skip_lines: frozenset[int] = attrs.field(default=frozenset(), converter=_lines)

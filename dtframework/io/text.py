@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -47,7 +47,7 @@ class TextTable(Table):
 
     def labels(self, position: int) -> Column:
         """A target whose task is not known yet. Codes such as 01 keep their spelling."""
-        are_codes = position not in self._numeric and self._has_zero_padding(self._texts[position])
+        are_codes = position not in self._numeric and _has_leading_zeros(self._texts[position], r"\s*$")
         if are_codes and guess_kind(without_blanks(self._coded(position))) is Kind.NUMBER:
             return self.column(position, Feature(self.names[position], Kind.CATEGORY))
         return self.column(position)
@@ -105,13 +105,10 @@ class TextTable(Table):
             if all((np.isnan(part) | (part == np.floor(part))).all() for part in (values[:100], values)):
                 column = Column(name, Kind.NUMBER, np.where(gaps, 0, values).astype(np.int64), gaps=gaps)
         if like is None:  # Codes have to be compared as text, unless one width shows that they cannot clash.
-            is_padded = self._has_zero_padding(text if column.values.dtype.kind == "i" else text[:10_000])
+            is_padded = _has_leading_zeros(text if column.values.dtype.kind == "i" else text[:10_000])
             if self._cells.stored_as_text or (is_padded and len(pc.binary_length(text).drop_null().unique()) > 1):
                 return None
         return column
-
-    def _has_zero_padding(self, text: Any) -> bool:
-        return bool(pc.any(pc.match_substring_regex(text.filter(pc.starts_with(text, "0")).unique(), r"^0\d")).as_py())
 
     def _points_could_group(self, text: Any) -> bool:
         pointed = self._cells.texts(text.filter(pc.match_substring(text, "."))[:100])
@@ -214,9 +211,12 @@ class TextTable(Table):
         return unclear(message, option) if option else DataError(f"{message}.")
 
 
-def _best_readings(
-    texts: Sequence[str], parse: Callable[[str, str], Any], ways: Iterable[str]
-) -> tuple[dict[str, list[Any]], int | None]:
+def _has_leading_zeros(text: Any, then: str = "") -> bool:
+    zeros = text.filter(pc.starts_with(text, "0")).unique()
+    return bool(pc.any(pc.match_substring_regex(zeros, rf"^0\d+{then}")).as_py())
+
+
+def _best_readings(texts: Sequence[str], parse: Any, ways: Iterable[str]) -> tuple[dict[str, list[Any]], int | None]:
     """The values by each way of reading that understands the most, and the first position at which those differ."""
     readings = {way: [parse(text, way) for text in texts] for way in ways}
     fewest = min(values.count(None) for values in readings.values())

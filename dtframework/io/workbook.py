@@ -15,12 +15,8 @@ def read_workbook(stream: IO[bytes], options: Options) -> TextTable:
     """Read one sheet. Its cells go through text, because a column often mixes numbers with typed ones."""
     try:
         book = calamine.CalamineWorkbook.from_filelike(stream)
-        names = [
-            sheet.name
-            for sheet in book.sheets_metadata
-            if sheet.typ == calamine.SheetTypeEnum.WorkSheet
-            and (options.sheet is not None or sheet.visible == calamine.SheetVisibleEnum.Visible)
-        ]
+        sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
+        names = [s.name for s in sheets if options.sheet is not None or s.visible == calamine.SheetVisibleEnum.Visible]
         sheet = _choose(book, names, options.sheet)
         rows = _rows(sheet)
     except calamine.CalamineError as error:

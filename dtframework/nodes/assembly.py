@@ -13,7 +13,8 @@ import numpy as np
 from dtframework.arrays import offsets
 from dtframework.data import Feature, Kind, Schema, Task, encode_value
 from dtframework.data.encoding import find_category
-from dtframework.data.scalars import as_time, plain, sort_order
+from dtframework.data.meaning import plain
+from dtframework.data.scalars import as_time, sort_order
 from dtframework.errors import DataError
 from dtframework.nodes.checks import check_schema, check_size, check_store
 from dtframework.nodes.lineage import with_descendants

@@ -12,7 +12,7 @@ from dtframework import registry
 from dtframework.arrays import Floats, offsets
 from dtframework.criteria import Gini, InformationGain, Variance
 from dtframework.data import Feature, Schema
-from dtframework.data.scalars import plain
+from dtframework.data.meaning import plain
 from dtframework.data.table import default_names
 from dtframework.errors import DataError
 from dtframework.nodes.checks import check_store

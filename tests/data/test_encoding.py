@@ -104,6 +104,7 @@ def test_a_table_is_not_a_row(table):
         (Feature("f", Kind.CATEGORY, [0.1]), np.float32(0.1), 0),
         (Feature("f", Kind.CATEGORY, ["a"]), "#SPILL!", np.nan),
         (Feature("f", Kind.CATEGORY, ["?", "a"]), "?", 0),
+        (Feature("f", Kind.CATEGORY, ["O'Neil"]), "O\u2019Neil", 0),
         (Feature("f", Kind.CATEGORY, ["a"]), "NA", UNSEEN),
         (Feature("f", Kind.CATEGORY, [1]), "NA", np.nan),
         (Feature("f"), " ", np.nan),

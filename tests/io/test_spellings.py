@@ -31,6 +31,8 @@ AFTERNOON = dt.datetime(2024, 1, 1, 15, 10)
     [
         (["12,-", "12,50", "1.299,-", "-3,--", "€ 7,\N{EN DASH}"], [12, 12.5, 1299, -3, 7]),
         (["Fr. 12.-", "CHF 1'299.-", "12.50"], [12, 1299, 12.5]),
+        (["12:-", "$ -"], [12, 0]),
+        (["inf", "-inf", "NA"], [np.inf, -np.inf, None]),
         (["12,50-", "3,25"], [-12.5, 3.25]),
         ([" $ -   ", " $ 1,200.50 ", " $ (3.00)", "$-", "USD 4"], [0, 1200.5, -3, 0, 4]),
         (["- €", "1,50 €"], [0, 1.5]),
@@ -177,7 +179,7 @@ FAULTS = ["10", "11,f,g", '12,"open', "x,y"]
     st.lists(st.sampled_from(ROWS * 4 + FAULTS), max_size=12),
     st.sampled_from(["\n", "\r\n", "\r"]),
     st.booleans(),
-    st.sets(st.integers(250, 262), max_size=2),
+    st.sets(st.sampled_from([201, *range(252, 262)]), max_size=2),
     st.sampled_from([1, 20, 2**22]),
 )
 def test_arrow_splits_as_python_does(tmp_path_factory, rows, end, is_ended, skipped, block_size):
@@ -268,3 +270,7 @@ def test_dates_and_amounts_in_a_file_find_such_categories(saved):
     with pytest.raises(DataError, match="--date-order"):
         encode(path, Schema(features, "regression"))
     assert encode(read(path, date_order="dmy", decimal=","), Schema(features, "regression")).tolist() == [[1, 1]]
+
+
+def test_only_whole_numbers_with_leading_zeros_make_a_target_classes(saved):
+    assert make_dataset(saved("x,y\n1,05.25\n2,11.50\n")).target.tolist() == [5.25, 11.5]
