@@ -40,7 +40,3 @@ def reading():
             ours, theirs = (seconds(lambda read=read: read(path)) for read in (dt.Builder().dataset, pd.read_csv))
             cells = f"{path.stat().st_size / 2**20:.0f} MB", f"{ours:.3g} s", f"{theirs:.3g} s", f"{ours / theirs:.1f}"
             print(f"| {name} | {' | '.join(cells)} | {peak_memory(path)} |", flush=True)
-
-
-if __name__ == "__main__":
-    reading()

@@ -21,6 +21,7 @@ import dtframework as dt
 from tests import reference
 from tests.benchmarks import peers, workloads
 from tests.benchmarks.peers import seconds
+from tests.benchmarks.reading import reading
 
 
 @attrs.frozen
@@ -219,7 +220,8 @@ def everything():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (standard, other, strategies, predict, small, scaling, limits, everything)}
+    every = (standard, other, strategies, predict, reading, small, scaling, limits, everything)
+    parts = {part.__name__: part for part in every}
     if not has_data():
         print("DTFRAMEWORK_DATA is not set, so flights, adult and letter are left out.")
     for name in sys.argv[1:] or parts:
