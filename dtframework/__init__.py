@@ -21,8 +21,8 @@ from dtframework.data import Dataset, Feature, Kind, Schema, read
 from dtframework.errors import DataError, DataWarning, DTFrameworkError, ModelFileError, StrategyError
 from dtframework.missing import MissingValuePolicy
 from dtframework.nodes.assembly import Decision, Leaf
+from dtframework.nodes.measure import Rows, Slotted
 from dtframework.nodes.node import Node, Split, SurrogateSplit
-from dtframework.nodes.summary import Rows, Slotted
 from dtframework.pruning import Pruner
 from dtframework.registry import register
 from dtframework.registry.migration import redirect_pickles

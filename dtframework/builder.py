@@ -1,8 +1,5 @@
 """`Builder`: checks a recipe of strategies and runs it."""
 
-import functools
-import itertools
-import math
 import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
@@ -10,34 +7,30 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from dtframework import default, editing, presets, ranking, registry
-from dtframework.arrays import cores
+from dtframework import default, presets, registry
+from dtframework.building import planning, running
 from dtframework.criteria.base import SplitCriterion
 from dtframework.data import Dataset, Schema, Task, make_dataset
 from dtframework.data.sampling import Sampling
-from dtframework.engine.forcing import CannotForce
-from dtframework.engine.grow import Start, grow
-from dtframework.engine.plan import Plan
+from dtframework.data.weighting import class_weights, cost_matrix
+from dtframework.engine import ranking
+from dtframework.engine.guided import Forced, Start
 from dtframework.errors import DataError, StrategyError, blame
 from dtframework.missing.base import MissingValuePolicy
+from dtframework.nodes import editing
 from dtframework.nodes.node import Node, Split
 from dtframework.nodes.replay import refitted
 from dtframework.nodes.shrinkage import refitted_and_shrunk
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective
-from dtframework.parameters import number
 from dtframework.pruning.base import Pruner, Training, as_pruner
-from dtframework.pruning.best_subtree import BestSubtree
 from dtframework.registry.migration import unpickles_with_defaults
 from dtframework.serializers.base import Serializer
 from dtframework.splitters.base import Splitter
-from dtframework.stopping import MaxDepth, MinSamplesLeaf
-from dtframework.stopping.base import StoppingRule, alternatives
+from dtframework.stopping.base import StoppingRule
+from dtframework.support.parameters import number
 from dtframework.tree import Tree
-from dtframework.version import __version__
 from dtframework.views.table import Records
-from dtframework.weighting import class_weights, cost_matrix
-from dtframework.workers import Workers
 
 _DEFAULT = default.recipe()
 
@@ -128,8 +121,8 @@ class Builder:
             raise DataError(
                 f"class_weight must be a dict from class to weight, or 'balanced', not {self.class_weight!r}."
             )
-        self._rules()
-        self._count_features(1)
+        planning.rules(self)
+        planning.count_features(self.max_features, 1)
 
     @classmethod
     def id3(cls, **keywords: Any) -> "Builder":
@@ -206,7 +199,9 @@ class Builder:
             feature_names=feature_names,
             side=side,
         )
-        tree = self._run(dataset, self.objective(dataset), Start(), progress)
+        tree = running.run(
+            self, dataset, self.objective(dataset), Start(planning.root_context(self, dataset)), progress
+        )
         if progress and self.pruner:
             progress(1.0)
         return tree
@@ -264,15 +259,15 @@ class Builder:
         store = attrs.evolve(store, class_weight=objective.class_weight, costs=objective.costs)
         store = refitted(store, objective, dataset)
         rows = editing.rows_at(store, dataset, node.id)
-        forced = None if split is None else editing.as_forced(store, split)
-        start = Start(node.depth, int(store.is_leaf.sum()) - 1, forced)
+        forced = None if split is None else Forced.of(store, split)
+        start = Start.at(store, node.id, planning.root_context(self, dataset), forced)
         # Forcing what the search chooses anyway must change neither its surrogates nor the pruner's tuning.
         is_own = forced and split in (node.split, node.feature)
-        subtree = self._run(rows, objective, start._replace(forced=None)) if is_own else None
+        subtree = running.run(self, rows, objective, start._replace(forced=None)) if is_own else None
         if subtree is not None and split in (subtree.root.split, subtree.root.feature):
             subtree = subtree.with_store(attrs.evolve(subtree.store, forced=np.arange(subtree.n_nodes) == 0))
         else:
-            subtree = self._run(rows, objective, start)
+            subtree = running.run(self, rows, objective, start)
         store, recipe = editing.grafted(store, node.id, subtree.store), subtree.recipe
         if node.id and "shrinkage" in recipe:  # One strength serves the whole tree, and the tree's own comes first.
             strength = recipe["shrinkage"] = tree.recipe.get("shrinkage", recipe["shrinkage"])
@@ -307,69 +302,23 @@ class Builder:
         node = at if isinstance(at, Node) else None if tree is None else tree.node(at)
         if node is None:
             rows = dataset = self.dataset(data, target, **options)
+            context = planning.root_context(self, dataset)
         else:
             sampling = {name: options.get(name) for name in Sampling._fields}
             dataset = self._rows_for(node.store, data, target, options.get("side"), sampling)
             rows = editing.rows_at(node.store, dataset, node.id)
-        return ranking.rank_splits(self.plan(rows, self.objective(dataset)))
+            context = Start.at(node.store, node.id, planning.root_context(self, dataset), None).context
+        with planning.workers(self) as workers:
+            return ranking.rank_splits(*planning.prepared(self, rows, self.objective(dataset), workers), context)
 
     def _rows_for(self, store: NodeStore, data: Any, target: Any, side: Any, sampling: dict[str, Any]) -> Dataset:
         """Data encoded under a tree's schema, and checked as `dataset` checks it."""
         side = side or self.criterion.side_columns
         return self.dataset(editing.known_rows(store, data, target, side=side, **sampling))
 
-    def _run(
-        self, data: Dataset, objective: Objective, start: Start, progress: Callable[[float], None] | None = None
-    ) -> Tree:
-        """Grow and prune a tree, or the subtree at `start`, within `max_leaves`."""
-
-        def build(*rules: StoppingRule) -> tuple[Tree, Training]:
-            builder = attrs.evolve(self, stopping=(*self.stopping, *rules)) if rules else self
-            training = builder.training(data, progress=None if rules else progress, objective=objective, start=start)
-            if self.pruner:
-                with blame(self.pruner):
-                    tree = self.pruner.build(training)
-                # A pruner that grows from part of the rows may have too few of them to make a forced split.
-                if tree.root.forced or not start.forced:
-                    return tree, training
-            return training.grow(data), training
-
-        if self.max_leaves is None:
-            return build()[0]
-        if self.max_leaves <= start.other_leaves:
-            raise DataError(f"The rest of the tree already has {start.other_leaves} leaves. Raise max_leaves.")
-        return BestSubtree(self.max_leaves - start.other_leaves).best_of(build)
-
-    def training(
-        self,
-        data: Dataset,
-        *,
-        progress: Callable[[float], None] | None = None,
-        objective: Objective | None = None,
-        start: Start | None = None,
-    ) -> Training:
+    def training(self, data: Dataset) -> Training:
         """What a pruner works with: the data, and a way to grow unpruned trees from any part of it."""
-        objective, start = objective or self.objective(data), start or Start()
-        recipe = self._recipe(objective)
-        seed = int(np.random.default_rng().integers(2**31) if self.random_state is None else self.random_state)
-        # A pruner may ask for any number of trees, so each counts for half of the work that is left.
-        trees, share = itertools.count(), 0.5 if self.pruner else 1.0
-        has_gaps = functools.cache(lambda: bool(np.isnan(data.values).any()))
-
-        def grow_tree(rows: Dataset, for_fold: bool = False) -> Tree:
-            plan, left = self.plan(rows, objective, seed), 0.5 ** next(trees)
-            if for_fold and self.missing.overrides("route") and not has_gaps():
-                plan = attrs.evolve(plan, meets_gaps=False)
-            report = None if progress is None else lambda done: progress(1 - left + left * share * done)
-            with plan.workers:
-                try:
-                    return Tree(grow(plan, start, report), recipe)
-                except CannotForce:
-                    if rows is data:
-                        raise
-                    return Tree(grow(plan, start._replace(forced=None), report), recipe)  # Too few rows in a fold.
-
-        return Training(data, grow_tree, objective, seed, functools.partial(grow_tree, for_fold=True))
+        return running.training(self, data, self.objective(data), Start(planning.root_context(self, data)), None)
 
     def dataset(
         self, data: Any, target: Any = None, *, task: Task | None = None, side: Any = None, **options: Any
@@ -396,50 +345,3 @@ class Builder:
             if not isinstance(criterion, SplitCriterion):
                 raise StrategyError(f"prepare must return a criterion, not {criterion!r}")
         return Objective(criterion, class_weights(self.class_weight, data), cost_matrix(self.costs, data.schema))
-
-    def plan(self, data: Dataset, objective: Objective, seed: int = 0) -> Plan:
-        """The strategies prepared for one tree, as the engine takes them."""
-        with blame(self.missing):
-            self.missing.check(data)
-        splitters = []
-        for splitter in (self.numeric_splitter, self.categorical_splitter):
-            with blame(splitter):
-                splitters.append(splitter.prepare(data))
-        threads = int(self.n_jobs or cores())
-        assert isinstance(objective.criterion, SplitCriterion)
-        return Plan(
-            data=data,
-            criterion=objective.criterion,
-            objective=objective,
-            numeric_splitter=splitters[0],
-            categorical_splitter=splitters[1],
-            rules=self._rules(),
-            policy=self.missing,
-            max_features=self._count_features(len(data.schema.features)),
-            seed=seed,
-            workers=Workers(threads if threads > 0 else max(cores() + 1 + threads, 1)),
-        )
-
-    def _rules(self) -> tuple[StoppingRule, ...]:
-        deepest = None if self.max_leaves is None else self.max_leaves - 1
-        limits: Any = ((MaxDepth, self.max_depth), (MaxDepth, deepest), (MinSamplesLeaf, self.min_samples_leaf))
-        return alternatives((*self.stopping, *(rule(limit) for rule, limit in limits if limit is not None)))
-
-    def _count_features(self, total: int) -> int | None:
-        given = self.max_features
-        if given is None:
-            return None
-        if given in ("sqrt", "log2"):
-            count = math.isqrt(total) if given == "sqrt" else total.bit_length() - 1
-        elif isinstance(given, numbers.Integral) and given >= 1:
-            count = int(given)
-        elif isinstance(given, numbers.Real) and 0 < given <= 1:
-            count = int(given * total)
-        else:
-            raise StrategyError(f"max_features must be a count, a fraction up to 1, 'sqrt' or 'log2', not {given!r}.")
-        return max(count, 1) if count < total else None
-
-    def _recipe(self, objective: Objective) -> dict[str, Any]:
-        """The builder as plain data. Threads are left out, as they cannot change the tree."""
-        given = attrs.asdict(self, recurse=False, filter=attrs.filters.exclude("n_jobs"))
-        return registry.describe(given | {"criterion": objective.criterion, "version": __version__})  # type: ignore[no-any-return]

@@ -15,8 +15,8 @@ from dtframework.data import Dataset, Schema, as_table, divisions, make_dataset
 from dtframework.data.divisions import Division, check_count
 from dtframework.data.sampling import Sampling
 from dtframework.errors import DataError, DTFrameworkError, StrategyError
+from dtframework.nodes.measure import decide
 from dtframework.nodes.predict import stops
-from dtframework.nodes.summary import decide
 from dtframework.views.scores import class_scores, number_scores
 from dtframework.views.table import Records
 from dtframework.views.words import exact

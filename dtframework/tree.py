@@ -15,10 +15,11 @@ from dtframework.data import Feature, Schema, Task, encode, encode_row, is_row, 
 from dtframework.data.sampling import Sampling
 from dtframework.errors import DataError
 from dtframework.nodes import assembly, replay, shrinkage
+from dtframework.nodes.measure import decide
 from dtframework.nodes.node import Node
 from dtframework.nodes.predict import Stops, stops
 from dtframework.nodes.store import NodeStore
-from dtframework.nodes.summary import Objective, decide
+from dtframework.nodes.summary import Objective
 from dtframework.registry.recipes import migrated
 from dtframework.storage import files, pickling
 from dtframework.storage.reading import LoadedRecipe

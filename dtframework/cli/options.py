@@ -15,8 +15,8 @@ from typer import Argument, Option
 import dtframework as dt
 from dtframework.cli.output import say
 from dtframework.cli.report import report
+from dtframework.criteria.significance import evidence
 from dtframework.data import Dataset, MissingTargetError, Table, Task
-from dtframework.significance import evidence
 from dtframework.views.words import counted
 
 Result = TypeVar("Result")

@@ -7,11 +7,13 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from dtframework.arrays import Bools, Floats, Ints
-from dtframework.data import Dataset, Feature, Schema, Task
+from dtframework.arrays import Floats, Ints
+from dtframework.data import Dataset, Feature
 from dtframework.errors import DataError
-from dtframework.nodes.summary import Rows, Slotted, decide
+from dtframework.nodes.context import NodeContext
+from dtframework.nodes.measure import NodeMeasure
 from dtframework.registry import Strategy
+from dtframework.support.inheritance import owner, withdraw
 
 
 @attrs.frozen(eq=False)
@@ -28,7 +30,7 @@ class Finalists:
         weight: `(nodes,)` their weight, as in `Frontier`: the evidence that a charge or a test may claim.
         sums: `(nodes, statistics)` each node's sums.
         groups: The splits' sums, in groups with the same number of branches; read them through `map`.
-        above: The merit that `compare` gave each feature at the node's parent; 0 where there was no such search.
+        context: What the nodes inherit from their paths.
     """
 
     features: tuple[Feature, ...]
@@ -40,7 +42,12 @@ class Finalists:
     weight: Floats
     sums: Floats
     groups: tuple[tuple[Ints, Floats, Floats], ...]
-    above: Floats
+    context: NodeContext
+
+    @property
+    def above(self) -> Floats:
+        """The merit that `compare` gave each feature at the node's parent; 0 where there was no such search."""
+        return self.context.above
 
     def map(self, formula: Callable[[Floats, Floats], Floats], fill: float = np.nan) -> Floats:
         """Apply `formula(children, left_out)` to every split, with `fill` where there is none.
@@ -63,39 +70,19 @@ class Finalists:
                 groups.append(
                     (place[where[kept] // width] * width + where[kept] % width, children[kept], left_out[kept])
                 )
-        by_node = ("score", "n_values", "n_branches", "log_tried", "rows", "weight", "sums", "above")
-        return attrs.evolve(self, groups=tuple(groups), **{name: getattr(self, name)[nodes] for name in by_node})
+        by_node = ("score", "n_values", "n_branches", "log_tried", "rows", "weight", "sums")
+        taken = {name: getattr(self, name)[nodes] for name in by_node}
+        return attrs.evolve(self, groups=tuple(groups), context=self.context.take(nodes), **taken)
 
 
-class SplitCriterion(Strategy, abc.ABC):
-    """Scores candidate splits from sums of per-row statistics. Only `score` is required.
-
-    By default the statistics are class weights or, in regression, weight, sum and sum of squares.
+class SplitScorer(abc.ABC):
+    """How a criterion scores splits. Only `score` is required.
 
     Attributes:
-        task: The task that it serves. None means either, and `prepare` then returns a criterion for one.
-        concave: Declares that the score is a weighted decrease in a concave, non-negative impurity (or is
-            otherwise convex in a branch's sums), which lets the engine skip candidates that cannot win.
-            A subclass that changes the formula has to declare it again.
-        centred: Declares that shifting a numeric target only shifts the prediction. `statistics` then sees
-            targets less their node's mean, which keeps sums of squares from cancelling.
         per_row: Whether the score is an average over the node's rows (a gain), not a total (a test statistic).
-        rejects: Declares that `score` rejects some candidates, so that the best subsets left need not be a cut in
-            `order`. All subsets of a few categories are then tried.
     """
 
-    group = "criteria"
-    task: ClassVar[Task | None] = "classification"
-    concave: ClassVar[bool] = False
-    centred: ClassVar[bool] = False
     per_row: ClassVar[bool] = True
-    rejects: ClassVar[bool] = False
-
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        super().__init_subclass__(**keywords)
-        if {"score", "impurity", "statistics"} & vars(cls).keys():
-            for declaration in {"concave", "term"} - vars(cls).keys():
-                setattr(cls, declaration, getattr(SplitCriterion, declaration))
 
     @abc.abstractmethod
     def score(self, parent: Floats, children: Floats) -> Floats:
@@ -109,69 +96,43 @@ class SplitCriterion(Strategy, abc.ABC):
             `(n,)` scores.
         """
 
-    @property
-    def side_columns(self) -> tuple[str, ...]:
-        """The columns, besides the target, that `statistics` reads. They are not features."""
-        return ()
-
-    def prepare(self, data: Dataset) -> "SplitCriterion":
-        """Called once per build, to check the data or learn from it. Returns the criterion to use."""
-        if data.target.ndim > 1 and not self.overrides("statistics"):
-            raise DataError(
-                f"{len(data.schema.targets)} targets were given ({', '.join(data.schema.targets)}), but this recipe "
-                "predicts one. Grow a tree for each, or choose a criterion for several, such as 'multi_variance' "
-                "from the dtframework-criteria package."
-            )
-        return self
-
-    def statistics(self, rows: Rows) -> Floats | Slotted:
-        """What each row adds to the sums, per unit of weight: `(rows, statistics)`, or a `Slotted`."""
-        if rows.n_classes:
-            return Slotted(rows.target, rows.n_classes)
-        return np.array([np.ones(len(rows.target)), rows.target, rows.target**2]).T
-
-    def weight(self, sums: Floats) -> Floats:
-        """The weight of the rows behind `(..., statistics)` sums."""
-        return sums[..., 0] if self.task == "regression" else sums.sum(axis=-1)
-
-    def value(self, sums: Floats) -> Floats:
-        """What nodes predict, `(nodes, outputs)`: class probabilities, or the mean.
-
-        NaN says that the rows are too few to tell. A refit then uses the parent's value; in growth it is an error.
-        """
-        return (sums[:, 1:2] if self.task == "regression" else sums) / self.weight(sums)[:, None]
-
-    def outputs(self, schema: Schema) -> tuple[str, ...]:
-        """The names of a regression tree's outputs."""
-        return schema.targets
-
-    def loss(self, sums: Floats, value: Floats) -> Floats:
-        """The total loss of predicting `value` for the rows behind `sums`: errors, or squared error."""
-        if self.task == "regression":
-            return np.maximum(sums[:, 2] - value[:, 0] * (2 * sums[:, 1] - value[:, 0] * sums[:, 0]), 0)
-        return self.weight(sums) - sums[np.arange(len(sums)), decide(value, None)]
-
-    def is_pure(self, sums: Floats, same_target: Bools) -> Bools:
-        """Which nodes no split could improve. By default, those whose rows all have the same target."""
-        return same_target
-
     def compare(self, finalists: Finalists) -> Floats:
         """The merit of each feature's best split, `(nodes, features)`. The highest wins; `-inf` never does."""
         return finalists.score
 
+    def scale(self, sums: Floats) -> Floats:
+        """The size of the terms in each node's scores. Scores within 1e-12 of it, or of their own, are ties."""
+        return np.zeros(len(sums))
+
+
+class SpeedPromises:
+    """What a criterion may promise about its score, so that fewer candidates need scoring. None is required.
+
+    A subclass that changes `score`, `impurity` or `statistics` has to declare `concave`, `quadratic` and `term` again.
+
+    Attributes:
+        concave: The score is a weighted decrease in a concave, non-negative impurity, or is otherwise convex in a
+            branch's sums and rejects nothing.
+        quadratic: It is `concave`, has the default statistics, and in a node ranks splits as the fall in squared
+            error does: of the `centred` target, or with two classes of being the second. More classes are not affected.
+        rejects: `score` rejects some candidates, so the best subsets left need not be a cut in `order`.
+            All subsets of a few categories are then tried.
+    """
+
+    concave: ClassVar[bool] = False
+    quadratic: ClassVar[bool] = False
+    rejects: ClassVar[bool] = False
+
     def order(self, sums: Floats) -> Floats | None:
         """A key, the mean of some quantity over the rows, such that the best two subsets are a cut in its order.
 
-        A concave criterion gives one only if a branch's weight and key are all that its score depends on.
         None means that there is no such key.
         """
-        if self.concave and sums.shape[-1] == 2 and not self.overrides("statistics"):
-            return sums[..., 1] / self.weight(sums)
         return None
 
     def term(self, count: Floats) -> Floats | None:
         """For an `ImpurityCriterion` whose impurity of `n` rows is `term(n) - sum(term(counts))` times some
-        function of `n`: that term, 0 at 0. The engine then needs one step per row, however many classes there are."""
+        function of `n`: that term, 0 at 0. A cut then costs one step, however many classes there are."""
         return None
 
     @property
@@ -180,9 +141,39 @@ class SplitCriterion(Strategy, abc.ABC):
         with those rows placed in any way. That holds for a concave `ImpurityCriterion`."""
         return False
 
+
+class SplitCriterion(SplitScorer, NodeMeasure, SpeedPromises, Strategy):
+    """Scores candidate splits from sums of per-row statistics. Only `score` is required.
+
+    It has three parts, to be met in this order: `SplitScorer` scores splits; `NodeMeasure` says what is added up and
+    what nodes predict; and `SpeedPromises` lets the search skip work.
+    """
+
+    group = "criteria"
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        withdraw(cls, SpeedPromises, ("concave", "quadratic", "term"), ("score", "impurity", "statistics"))
+
+    def prepare(self, data: Dataset) -> "SplitCriterion":
+        """Called once per build, to check the data or learn from it. Returns the criterion to use."""
+        if data.target.ndim > 1 and self.default_statistics:
+            raise DataError(
+                f"{len(data.schema.targets)} targets were given ({', '.join(data.schema.targets)}), but this recipe "
+                "predicts one. Grow a tree for each, or choose a criterion for several, such as 'multi_variance' "
+                "from the dtframework-criteria package."
+            )
+        return self
+
     def scale(self, sums: Floats) -> Floats:
-        """The size of the terms in each node's scores. Scores within 1e-12 of it, or of their own, are ties."""
+        """As in `SplitScorer`: 1 in classification, where the terms are class shares."""
         return np.full(len(sums), float(self.task == "classification"))
+
+    def order(self, sums: Floats) -> Floats | None:
+        """As in `SpeedPromises`. A `concave` criterion of two statistics, such as two classes, has a key."""
+        if self.concave and sums.shape[-1] == 2:
+            return (sums[..., 1] - sums[..., 0]) / self.weight(sums)
+        return None
 
 
 class ImpurityCriterion(SplitCriterion):
@@ -213,7 +204,7 @@ class ImpurityCriterion(SplitCriterion):
     @property
     def bounds(self) -> bool:
         """Rows added to a branch never lower its total of a concave, non-negative impurity."""
-        return self.concave and type(self).score is ImpurityCriterion.score
+        return self.concave and owner(type(self), "score") is ImpurityCriterion
 
     def scale(self, sums: Floats) -> Floats:
         """The nodes' impurity; in classification at least 1, as the terms are class shares."""

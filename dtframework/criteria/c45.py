@@ -8,7 +8,7 @@ from dtframework.arrays import Floats
 from dtframework.criteria.base import Finalists, SplitCriterion
 from dtframework.criteria.classification import InformationGain
 from dtframework.data import Dataset
-from dtframework.parameters import number
+from dtframework.support.parameters import number
 
 _AVERAGE_SLACK = 1e-3
 _NO_GAIN = 1e-6  # As in J48. Fragments of rows make gains this small.

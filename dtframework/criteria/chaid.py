@@ -3,8 +3,8 @@
 import attrs
 import numpy as np
 
-from dtframework import significance
 from dtframework.arrays import Floats
+from dtframework.criteria import significance
 from dtframework.criteria.base import ByTask, Finalists, SplitCriterion
 
 

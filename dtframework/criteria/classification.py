@@ -6,7 +6,7 @@ import numpy as np
 from dtframework import metrics
 from dtframework.arrays import Floats
 from dtframework.criteria.base import ImpurityCriterion, SplitCriterion
-from dtframework.significance import pearson
+from dtframework.criteria.significance import pearson
 
 
 @attrs.frozen
@@ -21,6 +21,7 @@ class Gini(ImpurityCriterion):
     """
 
     concave = True
+    quadratic = True
 
     def impurity(self, counts: Floats) -> Floats:
         """The chance that two rows drawn with replacement differ in class."""
@@ -82,6 +83,7 @@ class ChiSquare(SplitCriterion):
     """
 
     concave = True
+    quadratic = True
     per_row = False
 
     def score(self, parent: Floats, children: Floats) -> Floats:

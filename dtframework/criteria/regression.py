@@ -7,7 +7,7 @@ from dtframework.arrays import Floats
 from dtframework.criteria.base import ImpurityCriterion, SplitCriterion
 from dtframework.data import Dataset
 from dtframework.errors import DataError
-from dtframework.nodes.summary import Rows
+from dtframework.nodes.measure import Rows
 
 
 @attrs.frozen
@@ -23,6 +23,7 @@ class Variance(ImpurityCriterion):
 
     task = "regression"
     concave = True
+    quadratic = True
     centred = True
 
     def impurity(self, counts: Floats) -> Floats:

@@ -7,12 +7,13 @@ import attrs
 import numpy as np
 
 from dtframework.arrays import Array, Floats, Ints
+from dtframework.data.encoded import EncodedFeatures
 from dtframework.data.schema import Schema
 
 
 @attrs.frozen(eq=False)
 class Dataset:
-    """Encoded rows with their targets. The arrays may be the caller's own, so nothing writes to them.
+    """Encoded rows with their targets. The arrays may be the caller's own, so nothing may write to them.
 
     Attributes:
         schema: The columns.
@@ -24,6 +25,7 @@ class Dataset:
         groups: A number for each row, if rows with the same number must share a fold.
         time: Each row's rank in time, if trees must be scored on later rows only.
         original: A number for each row, if rows with the same number are known to be copies of one observation.
+        encoded: What has been worked out from `values`, which datasets with the same features share.
     """
 
     schema: Schema
@@ -35,6 +37,11 @@ class Dataset:
     groups: Ints | None = None
     time: Ints | None = None
     original: Ints | None = None
+    encoded: EncodedFeatures = attrs.field(default=None, kw_only=True, repr=False)
+
+    def __attrs_post_init__(self) -> None:
+        if self.encoded is None or self.encoded.values is not self.values:
+            object.__setattr__(self, "encoded", EncodedFeatures(self.values))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -52,11 +59,13 @@ class Dataset:
     def take(self, rows: Ints, frequency: Floats | None = None) -> "Dataset":
         """Some of the rows under the same schema, with new frequencies if given."""
         optional = (self.sample_weight, self.groups, self.time, self.original)
+        encoded = self.encoded.take(rows)
         return Dataset(
             self.schema,
-            np.take(self.values.T, rows, axis=1).T if self.values.flags.f_contiguous else self.values[rows],
+            encoded.values,
             self.target[rows],
             self.frequency[rows] if frequency is None else frequency,
             {name: column[rows] for name, column in self.side.items()},
             *(None if column is None else column[rows] for column in optional),  # type: ignore[arg-type]
+            encoded=encoded,
         )

@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Ints, lean
+from dtframework.arrays import Array, Ints
 from dtframework.data.dataset import Dataset
-from dtframework.data.matrix import Matrix, value_of
-
-U = np.uint64
+from dtframework.data.hashing import absorb
 
 
 def canonical_order(data: Dataset) -> Ints:
@@ -47,25 +45,12 @@ class Identical(NamedTuple):
 
 def _hashes(data: Dataset, columns: Iterable[Array | None]) -> Array:
     """A well-mixed uint64 for each row, from its features and these further columns."""
-    state = np.full(len(data), 0x9E3779B97F4A7C15, np.uint64)
-    _absorb(state, Matrix.of(data.values), data.values.shape[1])
+    state = data.encoded.hashes.copy()
     for column in columns:
         if column is None:
             continue
         if column.dtype.kind not in "biuf":
             column = np.array([zlib.crc32(repr(value).encode()) for value in column.tolist()])
         numbers = np.asarray(column, np.float64).reshape(len(data), -1)
-        _absorb(state, Matrix.of(numbers), numbers.shape[1])
+        absorb(state, numbers)
     return state
-
-
-@lean
-def _absorb(state: Array, values: Matrix, width: int) -> None:
-    for block in range(0, len(state), 1024):  # Blocks keep both memory orders in the cache.
-        for feature in range(width):
-            for row in range(block, min(block + 1024, len(state))):
-                value = value_of(values, row, feature) + 0.0
-                mixed = state[U(row)] ^ (np.float64(value).view(np.uint64) if value == value else U(1))
-                mixed = (mixed ^ (mixed >> U(32))) * U(0xD6E8FEB86659FD93)
-                mixed = (mixed ^ (mixed >> U(32))) * U(0xD6E8FEB86659FD93)
-                state[U(row)] = mixed ^ (mixed >> U(32))

@@ -103,7 +103,8 @@ def make_dataset(
         raise DataError("The data has no columns to use as features, apart from the target and those left out.")
     is_encoded = isinstance(data, Dataset) and not categorical and feature_names is None
     if is_encoded and len(chosen) == len(data.schema.features):
-        features, values = data.schema.features, data.values if rows.kept is None else data.values[rows.kept]
+        rows.fields["encoded"] = encoded = data.encoded if rows.kept is None else data.encoded.take(rows.kept)
+        features, values = data.schema.features, encoded.values
     else:
         features, values = encode_features(rows.table, chosen, chosen if every else forced)
     names = [column.name for column in rows.targets]

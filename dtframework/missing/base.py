@@ -11,6 +11,7 @@ from dtframework.data import Dataset, Feature
 from dtframework.nodes.splits import SplitTable
 from dtframework.registry import Strategy
 from dtframework.splitters.base import ValueSums
+from dtframework.support.inheritance import withdraw
 
 LEFT_OUT = -1
 """A placement: score the rows that have a value, and scale the score by their share of the node's weight."""
@@ -81,6 +82,7 @@ class MissingValuePolicy(Strategy, abc.ABC):
         fixed: Declares that the placements are the same for every cut of a feature, which lets the engine skip
             candidates under a concave criterion.
         either_side: Declares that the placements of a cut are exactly its two sides. Allows more skipping.
+        apart: Declares that they are never on either side: `LEFT_OUT`, or a new branch. Allows more skipping.
         imputes: Asks for `Gaps.typical`, and for placements even where no training value is missing.
         floats: Lets a splitter that can do so place missing values itself.
         spreads: Declares that rows may be spread. Fragments would be split without end, so on data with gaps
@@ -91,14 +93,14 @@ class MissingValuePolicy(Strategy, abc.ABC):
     splits_on_missing: ClassVar[bool] = False
     fixed: ClassVar[bool] = False
     either_side: ClassVar[bool] = False
+    apart: ClassVar[bool] = False
     imputes: ClassVar[bool] = False
     floats: ClassVar[bool] = False
     spreads: ClassVar[bool] = False
 
     def __init_subclass__(cls, **keywords: object) -> None:
         super().__init_subclass__(**keywords)
-        for declaration in {"fixed", "either_side"} - vars(cls).keys() if "placements" in vars(cls) else ():
-            setattr(cls, declaration, False)
+        withdraw(cls, MissingValuePolicy, ("fixed", "either_side", "apart"), ("placements",))
 
     @abc.abstractmethod
     def placements(self, gaps: Gaps) -> Iterable[Ints | int]:

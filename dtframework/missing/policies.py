@@ -67,6 +67,7 @@ class Fractional(MissingValuePolicy):
     """
 
     fixed = True
+    apart = True
     spreads = True
 
     def placements(self, gaps: Gaps) -> Iterable[int]:
@@ -129,6 +130,7 @@ class OwnBranch(MissingValuePolicy):
 
     splits_on_missing = True
     fixed = True
+    apart = True
 
     def placements(self, gaps: Gaps) -> Iterable[int]:
         """A new last branch."""

@@ -10,8 +10,8 @@ import numpy as np
 from dtframework.arrays import Floats, Ints, kernel, lengths, offsets, owners, select
 from dtframework.missing.base import LEFT_OUT, Chosen, Gaps, MissingValuePolicy, Routing
 from dtframework.nodes.splits import STOP, SplitTable
-from dtframework.parameters import number
 from dtframework.splitters.base import ValueSums, midpoint
+from dtframework.support.parameters import number
 
 _LEAST_ROWS = 2 - 1e-9
 _TIE = 1e-11
@@ -48,6 +48,7 @@ class Surrogate(MissingValuePolicy):
 
     count: int = attrs.field(default=5, validator=number(0, whole=True))
     fixed = True
+    apart = True
 
     def placements(self, gaps: Gaps) -> Iterable[int]:
         """Left out of the score."""

@@ -10,7 +10,7 @@ from dtframework.errors import DataError
 from dtframework.nodes.routing import Router, Shortcuts, blend, descend, spread
 from dtframework.nodes.splits import REFUSE
 from dtframework.nodes.store import NodeStore
-from dtframework.workers import Workers
+from dtframework.support.workers import Workers
 
 _NO_ROWS = np.zeros(0, np.int64)
 _LOCKSTEP = 128

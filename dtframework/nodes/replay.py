@@ -49,7 +49,7 @@ def summarise_all(store: NodeStore, objective: Objective, data: Dataset, *, held
     for nodes, flow in walk(store, data):
         order.append(nodes)
         own = (store.summary.centre[nodes], store.summary.value[nodes]) if held_out else ()
-        parts.append(objective.summarise(data, flow, *own)[0])
+        parts.append(objective.summarise(data, flow, *own))
     return Summary.join(parts).take(np.concatenate(order).argsort())
 
 

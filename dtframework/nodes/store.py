@@ -9,9 +9,10 @@ import numpy as np
 
 from dtframework.arrays import Array, Bools, Floats, Ints, kernel, lengths, offsets, select
 from dtframework.data import Schema
+from dtframework.nodes.measure import decide
 from dtframework.nodes.routing import Router, Shortcuts
 from dtframework.nodes.splits import STOP, SplitTable
-from dtframework.nodes.summary import Summary, decide
+from dtframework.nodes.summary import Summary
 
 DROPPED = -2
 """In place of a parent: leave this node, and all below it, out of the tree."""

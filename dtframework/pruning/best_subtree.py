@@ -7,11 +7,11 @@ import numpy as np
 
 from dtframework.arrays import Bools, Floats, Ints, kernel, lengths
 from dtframework.errors import DataError
-from dtframework.parameters import number
 from dtframework.pruning.base import Pruner, Training
 from dtframework.pruning.losses import first_lowest, losses, smooth_loss
 from dtframework.pruning.subtrees import added_leaves, pinned
 from dtframework.stopping import MaxBranches, StoppingRule
+from dtframework.support.parameters import number
 from dtframework.tree import Tree
 
 

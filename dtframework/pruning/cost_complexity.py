@@ -9,10 +9,10 @@ from dtframework.arrays import Floats
 from dtframework.data import Dataset
 from dtframework.errors import StrategyError, blame
 from dtframework.nodes.replay import summarise_all
-from dtframework.parameters import number
 from dtframework.pruning.base import Grower, Pruner, Training
 from dtframework.pruning.losses import first_lowest, losses, squared_losses, training_losses
 from dtframework.pruning.nested import Prunings, typical
+from dtframework.support.parameters import number
 from dtframework.tree import Tree
 from dtframework.views.path_plot import plot_path
 from dtframework.views.table import Records

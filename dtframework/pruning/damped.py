@@ -6,11 +6,11 @@ import numpy as np
 from dtframework.arrays import Floats
 from dtframework.nodes.shrinkage import shrunk, step_sizes
 from dtframework.nodes.store import NodeStore
-from dtframework.parameters import number
 from dtframework.pruning.base import Pruner, Training
 from dtframework.pruning.losses import Loss, smooth_loss, step_gains
 from dtframework.pruning.nested import Prunings
 from dtframework.pruning.subtrees import of_children
+from dtframework.support.parameters import number
 from dtframework.tree import Tree
 
 

@@ -112,7 +112,7 @@ def squared_losses(store: NodeStore, objective: Objective, data: Dataset, unit: 
             span = slice(first, first + step)
             node, size = nodes[place[span]], flow.size[span]
             alone = Flow(np.arange(len(node) + 1), flow.row[span], size)  # Each entry as a node of its own.
-            summary = objective.summarise(data, alone, known.centre[node], known.value[node])[0]
+            summary = objective.summarise(data, alone, known.centre[node], known.value[node])
             rows[nodes] += np.bincount(place[span], size, len(nodes))
             for total, source in ((own, node), (above, np.maximum(store.parent[node], 0))):
                 with np.errstate(all="ignore"):

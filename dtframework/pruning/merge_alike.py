@@ -3,15 +3,15 @@
 import attrs
 import numpy as np
 
-from dtframework import significance
 from dtframework.arrays import Floats, Ints, lengths, offsets, owners
+from dtframework.nodes.evidence import kish_size
 from dtframework.nodes.splits import SplitTable
 from dtframework.nodes.store import DROPPED, NodeStore
 from dtframework.nodes.summary import Objective
-from dtframework.parameters import number
 from dtframework.pruning.base import Pruner, Training
 from dtframework.pruning.grafting import renumbered
 from dtframework.pruning.subtrees import pinned, spans
+from dtframework.support.parameters import number
 from dtframework.tree import Tree
 
 
@@ -81,7 +81,7 @@ def _merged(store: NodeStore, into: Ints, objective: Objective, reason: str) -> 
     additive = ("rows", "weight", "counts", "weighted_counts", "sums")
     new = old._replace(**{name: added(getattr(old, name)) for name in additive})
     squares = old.weight * (old.weight / np.where(old.evidence > 0, old.evidence, 1))
-    new = new._replace(evidence=significance.evidence(new.weight, added(squares)))
+    new = new._replace(evidence=kish_size(new.weight, added(squares)))
     value, mixed = old.value.copy(), grown & (new.weight > 0)
     value[mixed] = added(old.value * old.weight[:, None])[mixed] / new.weight[mixed, None]
     with np.errstate(all="ignore"):

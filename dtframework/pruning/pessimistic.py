@@ -12,11 +12,11 @@ from dtframework.errors import StrategyError
 from dtframework.nodes.flow import Flow
 from dtframework.nodes.replay import refitted
 from dtframework.nodes.store import NodeStore
-from dtframework.parameters import number
 from dtframework.pruning.base import Pruner, Training
 from dtframework.pruning.grafting import moved, with_leaves
 from dtframework.pruning.raising import Bound, Work, leaf_errors, raise_subtrees
 from dtframework.pruning.subtrees import of_children, pinned, unprofitable
+from dtframework.support.parameters import number
 from dtframework.tree import Tree
 
 _SLACK = 0.1 + 1e-6

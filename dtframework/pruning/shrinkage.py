@@ -8,9 +8,9 @@ from dtframework.data import Dataset
 from dtframework.nodes.replay import summarise_all
 from dtframework.nodes.shrinkage import shrunk, shrunk_values
 from dtframework.nodes.store import NodeStore
-from dtframework.parameters import number
 from dtframework.pruning.base import Pruner, Training
 from dtframework.pruning.losses import brier, first_lowest, losses
+from dtframework.support.parameters import number
 from dtframework.tree import Tree
 
 _STRENGTHS = (0.0, *(2.0**power for power in range(-1, 13)))

@@ -12,11 +12,11 @@ from dtframework.nodes.replay import summarise_all
 from dtframework.nodes.shrinkage import shrunk_values, step_sizes
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective
-from dtframework.parameters import number
 from dtframework.pruning.base import Pruner, Training
 from dtframework.pruning.damped import Damped, damped_prunings, step_worths
 from dtframework.pruning.losses import Loss, first_lowest, losses, smooth_loss
-from dtframework.stopping.base import SLACK
+from dtframework.support.parameters import number
+from dtframework.support.tolerance import SLACK
 from dtframework.tree import Tree
 
 _STRENGTHS = np.append(0, 2.0 ** np.arange(-1, 10))

@@ -13,6 +13,7 @@ import attrs
 
 from dtframework.errors import StrategyError
 from dtframework.registry.migration import unpickles_with_defaults
+from dtframework.support.inheritance import owner
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -74,7 +75,7 @@ def parameters(strategy: Any) -> dict[str, Any]:
 @functools.lru_cache(maxsize=1024)
 def _overrides(cls: type, hook: str) -> bool:
     interface = next(base for base in cls.__mro__ if Strategy in base.__bases__)
-    return getattr(cls, hook) is not getattr(interface, hook)
+    return owner(cls, hook) is not owner(interface, hook)
 
 
 S = TypeVar("S", bound=Strategy)

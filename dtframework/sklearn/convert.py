@@ -16,9 +16,10 @@ from dtframework.data.meaning import plain
 from dtframework.data.table import default_names
 from dtframework.errors import DataError
 from dtframework.nodes.checks import check_store
+from dtframework.nodes.measure import decide
 from dtframework.nodes.splits import STOP, SplitTable
 from dtframework.nodes.store import NodeStore
-from dtframework.nodes.summary import Summary, decide
+from dtframework.nodes.summary import Summary
 from dtframework.sklearn.estimators import TreeClassifier, TreeRegressor
 from dtframework.tree import Tree
 from dtframework.version import __version__

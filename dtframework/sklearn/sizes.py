@@ -5,12 +5,13 @@ import numbers
 
 import attrs
 
-from dtframework.arrays import Bools
+from dtframework.arrays import Bools, Floats
 from dtframework.builder import Builder
 from dtframework.criteria.base import SplitCriterion
 from dtframework.data import Dataset
 from dtframework.errors import StrategyError
-from dtframework.stopping.base import SLACK, Candidates, StoppingRule
+from dtframework.stopping.base import Candidates, StoppingRule
+from dtframework.support.tolerance import SLACK
 
 
 @attrs.frozen
@@ -23,7 +24,8 @@ class MinWeightLeaf(StoppingRule):
     def allows(self, candidates: Candidates) -> Bools:
         """The candidates whose lightest branch is heavy enough."""
         weight = self.criterion.weight(candidates.children)
-        return weight.min(axis=1) / weight.sum(axis=1) * candidates.share >= self.limit * SLACK  # type: ignore[no-any-return]
+        lightest: Floats = weight.min(axis=1) / weight.sum(axis=1) * candidates.frontier.share[candidates.node]
+        return lightest >= self.limit * SLACK
 
 
 def with_fractions(builder: Builder, data: Dataset, weight_fraction: float) -> Builder:

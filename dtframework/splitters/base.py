@@ -5,7 +5,7 @@ A splitter works on a batch of **items**. An item is one feature in one node.
 
 import abc
 from collections.abc import Iterable
-from typing import ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
 
 import attrs
 import numpy as np
@@ -14,7 +14,11 @@ from numpy.typing import ArrayLike
 from dtframework.arrays import Floats, Ints, first_max, lengths, owners
 from dtframework.criteria.base import SplitCriterion
 from dtframework.data import Dataset, Feature
+from dtframework.nodes.context import NodeContext
 from dtframework.registry import Strategy
+
+if TYPE_CHECKING:
+    from dtframework.missing.base import MissingValuePolicy
 
 
 class ValueSums(NamedTuple):
@@ -40,6 +44,11 @@ class ValueSums(NamedTuple):
     missing: Floats
     missing_rows: Floats
 
+    def scaled(self, factor: Floats) -> "ValueSums":
+        """With the sums of each node multiplied by its factor."""
+        factor = factor.take(self.node)[:, None]
+        return self._replace(sums=self.sums * factor.repeat(lengths(self.start), 0), missing=self.missing * factor)
+
     def typical(self, categorical: bool) -> Ints:
         """The position within each item of its mode, if `categorical`, or else its lower median."""
         if categorical:
@@ -57,15 +66,15 @@ class Batch(Protocol):
         criterion: The prepared criterion.
         features: Every feature of the data.
         categorical: Whether the items' values are categories without an order.
-        floating: Whether the missing-value policy lets the splitter place missing values.
-        ordering_holds: Whether the criterion's `order` key still finds the best subsets under that policy.
+        missing: The missing-value policy. If it `floats`, the splitter may place missing values itself.
+        context: What the nodes inherit from their paths, by `ValueSums.node`.
     """
 
     criterion: SplitCriterion
     features: tuple[Feature, ...]
     categorical: bool
-    floating: bool
-    ordering_holds: bool
+    missing: "MissingValuePolicy"
+    context: NodeContext
 
     def by_value(self) -> ValueSums:
         """The items' sums by value, computed when first asked for."""
@@ -98,7 +107,7 @@ class Groupings:
     Attributes:
         item: Each candidate's item.
         branch: The branches of the first candidate's values, then the second's, and so on.
-        missing: If the batch is `floating`, each candidate's branch for missing values, which may be a new last
+        missing: If the policy `floats`, each candidate's branch for missing values, which may be a new last
             one. If left out, the policy places them.
         log_tried: For each candidate, the logarithm of the number of splits that it was chosen from.
             By default, of the number proposed for its item.

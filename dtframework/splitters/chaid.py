@@ -7,10 +7,10 @@ import numpy as np
 
 from dtframework.arrays import Floats, Ints, kernel, lengths, offsets, owners
 from dtframework.data import Dataset, Kind
-from dtframework.parameters import number
 from dtframework.splitters.base import Batch, Groupings, Splitter, ValueSums, midpoint, positions
 from dtframework.splitters.merging import Categories, log_multiplier, merge
 from dtframework.splitters.subsets import principal_component
+from dtframework.support.parameters import number
 
 
 @attrs.frozen
@@ -57,7 +57,7 @@ class ChaidMerge(Splitter):
     def propose(self, batch: Batch) -> Iterable[Groupings]:
         """The one grouping of each item."""
         table, ordered = batch.by_value(), not batch.categorical
-        owner, floats = owners(table.start), (table.missing_rows > 0) & batch.floating
+        owner, floats = owners(table.start), (table.missing_rows > 0) & batch.missing.floats
         category = self._binned(table) if ordered else self._pooled(table, batch)
         known = np.maximum.reduceat(category, table.start[:-1]) + 1
         start = offsets(known + floats)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework import significance
 from dtframework.arrays import Bools, Floats, Ints, lengths, select
+from dtframework.criteria import significance
 from dtframework.criteria.base import SplitCriterion
 
 _BLOCK = 1 << 20
@@ -107,10 +107,8 @@ class _Pairs:
             return
         width = self.alive.shape[1]
         tally = self.tally.reshape(-1, self.tally.shape[2]).take(item[:, None] * width + np.c_[first, second], axis=0)
-        sums = tally[..., :-1]
-        if self.criterion.task != "regression":  # Class weights must not pass for more rows.
-            sums = sums * (np.einsum("nb->n", tally[..., -1]) / self.criterion.weight(sums).sum(axis=1))[:, None, None]
-        self.log_p[item, first, second] = self.log_p[item, second, first] = significance.log_p(self.criterion, sums)
+        log_p = significance.log_p(self.criterion, tally[..., :-1])
+        self.log_p[item, first, second] = self.log_p[item, second, first] = log_p
 
 
 def _most_alike(log_p: Floats) -> tuple[Ints, Floats]:

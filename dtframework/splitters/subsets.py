@@ -8,6 +8,7 @@ import numpy as np
 
 from dtframework.arrays import Floats, Ints, first_max, inner, kernel, lengths, owners
 from dtframework.splitters.base import Batch, EveryCut, Groupings, Splitter, ValueSums
+from dtframework.support.tolerance import SLACK
 
 _BLOCK = 1 << 21
 
@@ -40,7 +41,12 @@ class Subsets(Splitter):
         key, count = batch.criterion.order(table.sums), lengths(table.start)
         listed = count <= self.exhaustive
         if key is not None and not batch.criterion.rejects:
-            listed &= (table.missing_rows > 0) & (not batch.ordering_holds)
+            # Gaps that are not placed alike at every cut can upset the order. So can a mere fraction of a row,
+            # which may not stand alone.
+            upset = (table.missing_rows > 0) & (not batch.missing.fixed)
+            if batch.missing.spreads:
+                upset |= np.minimum.reduceat(table.rows, table.start[:-1]) < SLACK
+            listed &= upset
         if not listed.all():
             if key is None:
                 key = principal_component(table, batch.criterion.weight(table.sums))

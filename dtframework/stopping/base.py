@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -10,31 +10,55 @@ import numpy as np
 from dtframework.arrays import Bools, Floats, Ints
 from dtframework.criteria.base import Finalists, SplitCriterion
 from dtframework.errors import StrategyError
+from dtframework.nodes.context import NodeContext
 from dtframework.registry import Strategy
-
-SLACK = 1 - 1e-9
-"""Sizes may be sums of fractions, so a size this close to a limit has reached it."""
 
 
 class Frontier(NamedTuple):
     """Some nodes that may be split, as arrays with one item per node.
 
     Attributes:
-        depth: The nodes' depth.
         rows: How many rows they hold, counting frequencies.
         weight: Their weight. Sample and class weights are rescaled in each node, so that this is the number of
             independent, equal rows that would hold as much evidence. The sums are on that scale too.
         counts: `(nodes, classes)` rows of each class.
         sums: `(nodes, statistics)` the criterion's sums.
         criterion: The prepared criterion.
+        context: What the nodes inherit from their paths.
+        share: Their share of the whole tree's weight.
+        factor: What each node's true sums were multiplied by, if the data has weights or copies; else None.
+        id: Their numbers in the order that they were made, which are not their ids in the finished tree.
     """
 
-    depth: Ints
     rows: Floats
     weight: Floats
     counts: Floats
     sums: Floats
     criterion: SplitCriterion
+    context: NodeContext
+    share: Floats
+    factor: Floats | None
+    id: Ints
+
+    @property
+    def depth(self) -> Ints:
+        """How many splits lie above each node."""
+        return self.context.depth
+
+    def take(self, nodes: Ints) -> "Frontier":
+        """Some of the nodes."""
+        rows, weight, counts, sums, criterion, context, share, factor, number = self
+        return Frontier(
+            rows.take(nodes),
+            weight.take(nodes),
+            counts.take(nodes, axis=0),
+            sums.take(nodes, axis=0),
+            criterion,
+            context.take(nodes),
+            share.take(nodes),
+            None if factor is None else factor.take(nodes),
+            number.take(nodes),
+        )
 
 
 class Candidates(NamedTuple):
@@ -44,13 +68,17 @@ class Candidates(NamedTuple):
         children: `(n, branches, statistics)` the criterion's sums.
         rows: `(n, branches)` how many rows each branch holds.
         categorical: Whether the splits are by category.
-        share: `(n,)` the share of the whole tree's weight that each candidate's node holds.
+        node: `(n,)` each candidate's node, as a position in `frontier`.
+        feature: `(n,)` its feature, as a position in the schema.
+        frontier: The nodes.
     """
 
     children: Floats
     rows: Floats
     categorical: bool
-    share: Floats
+    node: Ints
+    feature: Ints
+    frontier: Frontier
 
 
 class Best(NamedTuple):
@@ -96,14 +124,9 @@ class StoppingRule(Strategy):
     """Decides where growth ends. A rule implements any of the hooks, which act at four moments.
 
     `a | b` stops where either rule does. `a & b` stops where both do, and needs rules of one moment.
-
-    Attributes:
-        categories_only: Declares that `allows` passes every split of an ordered feature in two that `least_rows` does,
-            so that it need not see them all.
     """
 
     group = "stopping"
-    categories_only: ClassVar[bool] = False
 
     @property
     def name(self) -> str:
@@ -117,13 +140,12 @@ class StoppingRule(Strategy):
     def least_rows(self, known: Floats, n_classes: int, categorical: bool) -> Floats | float:
         """On candidates: the fewest rows that a branch may hold, given how many have a value for the feature.
 
-        It must not fall as `known` grows. Where it can express the rule, this is faster than `allows`,
-        under which every candidate is scored.
+        It must not fall as `known` grows. Where it can express the rule, this is faster than `allows`.
         """
         return 0.0
 
     def allows(self, candidates: Candidates) -> Bools:
-        """On candidates: which of them may be chosen."""
+        """On candidates: which of them may be chosen. It is not asked about those that cannot win anyway."""
         return np.ones(len(candidates.rows), bool)
 
     def after(self, frontier: Frontier, best: Best) -> Bools:

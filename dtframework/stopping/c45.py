@@ -5,8 +5,9 @@ import numpy as np
 
 from dtframework.arrays import Bools, Floats
 from dtframework.nodes.lineage import with_descendants
-from dtframework.parameters import number
-from dtframework.stopping.base import SLACK, Best, Candidates, Frontier, Growth, StoppingRule
+from dtframework.stopping.base import Best, Candidates, Frontier, Growth, StoppingRule
+from dtframework.support.parameters import number
+from dtframework.support.tolerance import SLACK
 
 
 @attrs.frozen
@@ -24,7 +25,6 @@ class C45Sizes(StoppingRule):
     """
 
     limit: float = attrs.field(default=2, validator=number(0))
-    categories_only = True
 
     def before(self, frontier: Frontier) -> Bools:
         """The nodes that cannot fill two branches."""

@@ -6,8 +6,9 @@ import attrs
 import numpy as np
 
 from dtframework.arrays import Bools, Floats
-from dtframework.parameters import number
-from dtframework.stopping.base import SLACK, Best, Candidates, Frontier, Growth, StoppingRule
+from dtframework.stopping.base import Best, Candidates, Frontier, Growth, StoppingRule
+from dtframework.support.parameters import number
+from dtframework.support.tolerance import SLACK
 
 
 @attrs.frozen

@@ -3,8 +3,8 @@
 import attrs
 
 from dtframework.arrays import Bools
-from dtframework.parameters import number
 from dtframework.stopping.base import Best, Frontier, StoppingRule
+from dtframework.support.parameters import number
 
 
 @attrs.frozen

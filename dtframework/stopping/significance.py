@@ -3,10 +3,11 @@
 import attrs
 import numpy as np
 
-from dtframework import significance
 from dtframework.arrays import Bools, Floats, Ints
-from dtframework.parameters import number
+from dtframework.criteria import significance
+from dtframework.nodes.evidence import class_evidence
 from dtframework.stopping.base import Best, Frontier, StoppingRule
+from dtframework.support.parameters import number
 
 
 @attrs.frozen
@@ -54,5 +55,5 @@ class Significance(StoppingRule):
 def _rows_per_weight(frontier: Frontier, nodes: Ints) -> Floats:
     """For each class, the factor that undoes its mean weight and discounts only the variation within it."""
     weights, rows = significance.class_weights(frontier.criterion, frontier.sums[nodes]), frontier.counts[nodes]
-    if_equal_within = significance.class_evidence(weights, weights**2 / np.where(rows > 0, rows, 1))
+    if_equal_within = class_evidence(weights, weights**2 / np.where(rows > 0, rows, 1))
     return rows / np.where(weights > 0, weights, 1) * (frontier.weight[nodes] / if_equal_within)[:, None]

@@ -1,6 +1,6 @@
 """The laws of split criteria."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -12,8 +12,8 @@ from dtframework.builder import Builder
 from dtframework.criteria.base import ImpurityCriterion, SplitCriterion
 from dtframework.data import Dataset, Task
 from dtframework.errors import DTFrameworkError
-from dtframework.nodes.summary import Rows, Slotted
-from dtframework.stopping.base import Candidates, StoppingRule
+from dtframework.nodes.measure import Rows, Slotted
+from dtframework.splitters.base import NodeSplitter
 from dtframework.testing.cases import cases, made_up, sampled
 from dtframework.testing.laws import Broken, call, grows_soundly, hold, require
 
@@ -33,7 +33,8 @@ def check_criterion(
 
     Scores must have the right shape, never be NaN, and depend neither on the order of the branches nor on the other
     candidates in a block. Separating the rows must not always lose to mixing them. `weight`, `order`, `term`,
-    `concave`, `bounds` and `centred` must be true. A table that `prepare` refuses with a `DataError` is skipped.
+    `concave`, `quadratic`, `bounds` and `centred` must be true.
+    A table that `prepare` refuses with a `DataError` is skipped.
 
     Args:
         criterion: An instance or a registered name.
@@ -90,9 +91,11 @@ def _formulas(builder: Builder, data: Dataset) -> None:
     _prefers_separation(criterion, splits, scores, rounding)
     if criterion.concave:
         _is_concave(criterion, splits, scores, rounding)
-        if data.schema.classes and not criterion.overrides("statistics"):
+        if data.schema.classes and criterion.default_statistics:
             skewed = _skewed(len(data.schema.classes))
             _is_concave(criterion, skewed, found := _score(criterion, skewed), rounding + 1e-7 * np.abs(found).max())
+    if criterion.quadratic and criterion.concave and criterion.default_statistics and len(data.schema.classes) <= 2:
+        _is_quadratic(criterion, splits, scores, rounding)
     if criterion.bounds:
         _bounds(criterion, groups, scores, rounding)
     if criterion.term(np.zeros(1)) is not None:
@@ -210,6 +213,18 @@ def _bounds(criterion: SplitCriterion, groups: Floats, scores: Floats, rounding:
             )
 
 
+def _is_quadratic(criterion: SplitCriterion, splits: Floats, scores: Floats, rounding: float) -> None:
+    explained = (splits[..., -1 if criterion.task == "classification" else 1] ** 2 / criterion.weight(splits)).sum(
+        axis=1
+    )
+    order = explained.argsort()
+    for at in np.flatnonzero(np.diff(scores[order]) < -rounding)[:1]:
+        raise Broken(
+            f"it declares quadratic, but prefers {splits[order[at]].tolist()} to {splits[order[at + 1]].tolist()}, "
+            "which has less squared error"
+        )
+
+
 def _has_term(criterion: SplitCriterion, counts: Floats) -> None:
     require(isinstance(criterion, ImpurityCriterion), "only an ImpurityCriterion may give a term")
     hooks: Any = criterion
@@ -250,16 +265,16 @@ def _is_centred(criterion: SplitCriterion, groups: Floats, shifted: Floats, scor
 
 
 @attrs.frozen
-class _ScoreEverything(StoppingRule):
-    """Allows every candidate. To ask it, the engine has to skip none."""
+class _EveryThreshold(NodeSplitter):
+    """Lists every cut itself, so that none can be skipped."""
 
-    def allows(self, candidates: Candidates) -> Bools:
-        return np.ones(len(candidates.rows), bool)
+    def candidates(self, values: Floats, sums: Floats, rows: Floats) -> Iterable[Bools]:
+        return values > values[:-1, None]
 
 
 def _trees(builder: Builder, data: Dataset) -> None:
     tree = grows_soundly(builder, data)
     if builder.criterion.concave:
-        full = attrs.evolve(builder, stopping=_ScoreEverything(), max_depth=1).build(data)
+        full = attrs.evolve(builder, numeric_splitter=_EveryThreshold(), max_depth=1).build(data)
         same = np.isclose(tree.store.score[0], full.store.score[0], rtol=1e-7, atol=1e-9)
         require(same, "it declares concave, but skipping candidates loses the best split")

@@ -103,7 +103,7 @@ class _Watched(StoppingRule):
         return self.rule.overrides(hook)
 
     def before(self, frontier: Frontier) -> Bools:
-        return _one_by_one(self.rule.before, len(frontier.rows), lambda some: [_part(frontier, some)])
+        return _one_by_one(self.rule.before, len(frontier.rows), lambda some: [frontier.take(some)])
 
     def least_rows(self, known: Floats, n_classes: int, categorical: bool) -> Floats | float:
         sizes = np.concatenate([np.arange(100.0), np.geomspace(100, 1e9, 50)])
@@ -118,7 +118,7 @@ class _Watched(StoppingRule):
 
     def after(self, frontier: Frontier, best: Best) -> Bools:
         def arguments(some: Ints) -> list[Any]:
-            return [_part(frontier, some), _part(best, some)._replace(finalists=lambda: best.finalists().of(some))]
+            return [frontier.take(some), _part(best, some)._replace(finalists=lambda: best.finalists().of(some))]
 
         return _one_by_one(self.rule.after, len(frontier.rows), arguments)
 
@@ -151,8 +151,8 @@ def _one_by_one(hook: Callable[..., Bools], count: int, arguments: Callable[[Int
 def check_missing_policy(policy: MissingValuePolicy | str, *, examples: int = 30) -> None:
     """Check a missing-value policy's placements, its declarations and the trees that it grows.
 
-    Placements must name real branches, and not depend on the other candidates in a block. `fixed`, `either_side` and
-    `spreads` must be true. A table that `check` refuses with a `DataError` is skipped.
+    Placements must name real branches, and not depend on the other candidates in a block. `fixed`, `either_side`,
+    `apart` and `spreads` must be true. A table that `check` refuses with a `DataError` is skipped.
 
     Args:
         policy: An instance or a registered name.
@@ -180,6 +180,7 @@ def check_missing_policy(policy: MissingValuePolicy | str, *, examples: int = 30
             alone = set(_placements(found, cut[None], missing)[0].tolist())
             require(alone == tried, f"placements must not depend on the other candidates, but are {where} in a block")
             require(not found.either_side or tried == {0, 1}, f"it declares either_side, but places {where}")
+            require(not found.apart or not tried & {0, 1}, f"it declares apart, but places {where}")
             same = tried == set(placed[0].tolist())
             require(not found.fixed or same, f"it declares fixed, but places {where}, and {placed[0]} for the first")
 

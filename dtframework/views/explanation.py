@@ -9,9 +9,9 @@ import attrs
 from dtframework.arrays import Floats
 from dtframework.data import UNSEEN, as_table, encode, encode_row, is_row
 from dtframework.errors import DataError
+from dtframework.nodes.measure import decide
 from dtframework.nodes.predict import paths
 from dtframework.nodes.splits import SPREAD
-from dtframework.nodes.summary import decide
 from dtframework.views.conditions import Condition
 from dtframework.views.outline import ROOT, Branch, Outline
 from dtframework.views.table import aligned

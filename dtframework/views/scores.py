@@ -9,9 +9,10 @@ from dtframework.arrays import Bools, Floats, Ints, offsets
 from dtframework.data import Dataset, Schema, conform
 from dtframework.data.sampling import Sampling
 from dtframework.nodes.flow import Flow
+from dtframework.nodes.measure import decide
 from dtframework.nodes.predict import stops
 from dtframework.nodes.store import NodeStore
-from dtframework.nodes.summary import Objective, decide
+from dtframework.nodes.summary import Objective
 from dtframework.views.outline import Outline
 from dtframework.views.table import Records, aligned
 from dtframework.views.words import amount, exact
@@ -92,7 +93,7 @@ def _criterion_loss(outline: Outline, data: Dataset, objective: Objective) -> Sc
     def loss(node: Ints) -> float:
         nodes, sizes = np.unique(node, return_counts=True)
         flow = Flow.root(data.frequency, node.argsort(kind="stable"))._replace(start=offsets(sizes))
-        summary = objective.summarise(data, flow, outline.summary.centre[nodes])[0]
+        summary = objective.summarise(data, flow, outline.summary.centre[nodes])
         return float(objective.loss(summary, outline.summary.value[nodes]).sum() / data.weights.sum())
 
     node = stops(outline.store, data.values).node

@@ -22,7 +22,7 @@ def test_rows_of_an_unknown_class_change_nothing():
     tree, held = dt.Builder.id3().build(problem(0)), problem(1)
     strangers = problem(2).assign(y="other")
     assert ReducedError().prune(tree, pd.concat([held, strangers])) == ReducedError().prune(tree, held)
-    with pytest.raises(dt.DataError, match="tree's classes"):
+    with pytest.raises(dt.DataError, match="a class of the tree"):
         ReducedError().prune(tree, strangers)
 
 

@@ -21,6 +21,7 @@ class Twoing(dt.SplitCriterion):
     """
 
     concave = True  # A branch adds its weight times a convex function of its class shares.
+    quadratic = True
 
     def score(self, parent: Floats, children: Floats) -> Floats:
         """The twoing value."""

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from dtframework import significance
-from dtframework.criteria import Variance
+from dtframework.criteria import Variance, significance
 
 
 def sums(*groups):

@@ -1,4 +1,4 @@
-"""Guided growth: regrowing one node of a finished tree."""
+"""Finding the rows at one node of a finished tree, and replacing what is below it."""
 
 from typing import Any
 
@@ -6,10 +6,7 @@ import attrs
 import numpy as np
 
 from dtframework.data import Dataset, conform
-from dtframework.engine.forcing import Forced
 from dtframework.errors import DataError
-from dtframework.nodes.assembly import encode_split
-from dtframework.nodes.node import Split
 from dtframework.nodes.replay import walk
 from dtframework.nodes.store import DROPPED, NodeStore
 
@@ -35,16 +32,6 @@ def rows_at(store: NodeStore, data: Dataset, node: int) -> Dataset:
     if span.start == span.stop:
         raise DataError(f"No row of the data reaches node {node}.")
     return data.take(flow.row[span], flow.size[span])
-
-
-def as_forced(store: NodeStore, split: Split | str) -> Forced:
-    """A split, or just the name of a feature, as the engine takes it."""
-    if not isinstance(split, Split | str):
-        raise DataError(f"split must be a Split or the name of a feature, not {split!r}.")
-    table = encode_split(store.schema, split if isinstance(split, Split) else Split(split))
-    if isinstance(split, Split) and (split.cuts or split.categories or split.missing is not None):
-        return Forced(int(table.feature[0]), table, split.missing)
-    return Forced(int(table.feature[0]))
 
 
 def grafted(store: NodeStore, node: int, subtree: NodeStore) -> NodeStore:

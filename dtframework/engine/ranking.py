@@ -6,10 +6,12 @@ import numpy as np
 
 from dtframework import metrics
 from dtframework.arrays import Floats
-from dtframework.engine.grow import root_level
 from dtframework.engine.plan import Plan
-from dtframework.engine.search import Search
+from dtframework.engine.recording import TreeRecorder, placed
+from dtframework.engine.search import SplitSearch
+from dtframework.nodes.context import NodeContext
 from dtframework.nodes.node import decode_split
+from dtframework.sources.base import Source
 from dtframework.views.conditions import branch_conditions
 from dtframework.views.table import Records
 
@@ -34,38 +36,43 @@ class Ranking(Records):
         return "\n\n".join([super().__str__(), *map(str, tables)])
 
 
-def rank_splits(plan: Plan) -> Ranking:
+def rank_splits(plan: Plan, source: Source, context: NodeContext) -> Ranking:
     """A record for each feature, in the order that the criterion would choose them."""
-    schema, records = plan.data.schema, Ranking()
-    with plan.workers, np.errstate(all="ignore"):
-        level = root_level(plan)
-        search = Search(level, detailed=True)
-        (winner,), (merit,) = search.winners()
+    schema, records = plan.schema, Ranking()
+    with np.errstate(all="ignore"):
+        recorder, totals = TreeRecorder(plan), source.summarise()
+        frontier, _ = recorder.open(recorder.root(context), totals)
+        source.keep(np.arange(1))
+        search = SplitSearch(plan, source, frontier, detailed=True)
+        (winner,), (merit,) = search.feature, search.merit
+        unit, centre = 1.0 if frontier.factor is None else frontier.factor[0], totals.centre
         sums = {
             int(feature): (children, left_out)
             for group in search.finalists().groups
             for feature, children, left_out in zip(*group, strict=True)
         }
-        centre = plan.objective.summarise(plan.data, level.flow)[0].centre
         # Single precision, so that ties within rounding stay in the order of the columns.
         order = np.lexsort((-search.score[0].astype(np.float32), -merit.astype(np.float32)))
         for position in sorted(order.tolist(), key=lambda position: position != winner):
             feature = schema.features[position]
             record: dict[str, Any] = {"feature": feature.name, "split": "no split", "score": None}
             branches: dict[Any, Floats] = {}
-            children, left_out = sums.get(position, (level.frontier.sums, 0 * level.frontier.sums[0]))
+            children, left_out = sums.get(position, (frontier.sums, 0 * frontier.sums[0]))
             if position in sums:
-                best = search.splits(np.array([position]))
-                conditions = branch_conditions(feature, decode_split(schema, best.table, 0, best.placement[0]))
+                best = search.chosen(np.array([position]))
+                table = placed(plan, best.splits.table, np.arange(1), best.above_cut)
+                conditions = branch_conditions(feature, decode_split(schema, table, 0, best.placement[0]))
                 record["split"] = " | ".join(f"{c.test(_MOST_LISTED)} {c.aside()}".strip() for c in conditions)
                 record["score"] = float(search.score[0, position])
                 branches = {condition.key: child for condition, child in zip(conditions, children, strict=True)}
-            if plan.counts_classes:
+            if schema.classes and plan.criterion.default_statistics:
                 record |= _by_hand(children, left_out)
-                record["counts"] = {k: dict(zip(schema.classes, c.tolist(), strict=True)) for k, c in branches.items()}
+                record["counts"] = {
+                    k: dict(zip(schema.classes, (c / unit).tolist(), strict=True)) for k, c in branches.items()
+                }
             else:
                 value = np.reshape(plan.criterion.value(children), (len(children), -1)) + (centre if centre.size else 0)
-                record["weights"] = dict(zip(branches, plan.criterion.weight(children).tolist(), strict=False))
+                record["weights"] = dict(zip(branches, (plan.criterion.weight(children) / unit).tolist(), strict=False))
                 record["values"] = dict(
                     zip(branches, (value[:, 0] if value.shape[1] == 1 else value).tolist(), strict=False)
                 )

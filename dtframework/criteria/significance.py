@@ -3,63 +3,28 @@
 A criterion, a splitter and a stopping rule all use them.
 """
 
-from typing import Protocol
-
 import numpy as np
 
 from dtframework.arrays import Floats
+from dtframework.nodes.measure import NodeMeasure
 
 _SMALLEST = 1e-280  # Below this SciPy's tails lose digits, and then become 0.
 _TERMS = 8  # That far out, the continued fractions below are exact to rounding.
 
 
-class Summed(Protocol):
-    """The part of `SplitCriterion` that gives its sums a meaning."""
-
-    @property
-    def task(self) -> str | None: ...
-    def overrides(self, hook: str) -> bool: ...
-    def weight(self, sums: Floats) -> Floats: ...
-    def value(self, sums: Floats) -> Floats: ...
-    def loss(self, sums: Floats, value: Floats) -> Floats: ...
-
-
-def log_p(criterion: Summed, children: Floats) -> Floats:
+def log_p(criterion: NodeMeasure, children: Floats) -> Floats:
     """The log p-value of `(n, branches, statistics)` sums: by chi-square for classes, else by the F-test."""
     if criterion.task == "regression":
         return f_test(criterion, children)
     return chi_square_test(class_weights(criterion, children))
 
 
-def class_weights(criterion: Summed, sums: Floats) -> Floats:
+def class_weights(criterion: NodeMeasure, sums: Floats) -> Floats:
     """The weight of each class behind a classification criterion's `(..., statistics)` sums."""
-    if not criterion.overrides("statistics"):
+    if criterion.default_statistics:
         return sums
     flat = sums.reshape(-1, sums.shape[-1])
     return (criterion.value(flat) * criterion.weight(flat)[:, None]).reshape(*sums.shape[:-1], -1)
-
-
-def evidence(weight: Floats, squares: Floats) -> Floats:
-    """Kish's effective number of rows, from the sums of the rows' weights and of their squares."""
-    return weight * _ratio(weight, squares)
-
-
-def class_evidence(weights: Floats, squares: Floats) -> Floats:
-    """As `evidence`, from `(nodes, classes)` sums.
-
-    Kish's size is too high if the heavy rows are those of a rare class, as they make nearly all the variance.
-    So the weights are also averaged with each class counted by its part of the variance, and the lower size is taken.
-    """
-    total = weights.sum(axis=1)
-    shares = _ratio(weights, total[:, None])
-    variance = np.maximum(1 - 2 * shares + (shares * shares).sum(axis=1, keepdims=True), 0)
-    kish = evidence(total, squares.sum(axis=1))
-    by_variance = total * _ratio((weights * variance).sum(axis=1), (squares * variance).sum(axis=1))
-    return np.where(by_variance > 0, np.minimum(kish, by_variance), kish)
-
-
-def _ratio(top: Floats, bottom: Floats) -> Floats:
-    return top / np.where(bottom > 0, bottom, 1)
 
 
 def pearson(counts: Floats) -> Floats:
@@ -81,7 +46,7 @@ def chi_square_test(counts: Floats) -> Floats:
     return np.where(freedom > 0, log_chi_square_tail(pearson(counts), np.maximum(freedom, 1)), 0.0)
 
 
-def f_test(criterion: Summed, children: Floats) -> Floats:
+def f_test(criterion: NodeMeasure, children: Floats) -> Floats:
     """The F-test of the fall in a criterion's loss: analysis of variance or, for a deviance, of deviance."""
     count, branches, width = children.shape
     parent, flat = children.sum(axis=1), children.reshape(-1, width)

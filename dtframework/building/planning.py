@@ -1,0 +1,84 @@
+"""From a Builder's keywords to what the engine takes."""
+
+import math
+import numbers
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dtframework.arrays import cores
+from dtframework.criteria.base import SplitCriterion
+from dtframework.data import Dataset
+from dtframework.engine.plan import Plan
+from dtframework.errors import StrategyError, blame
+from dtframework.nodes.context import NodeContext
+from dtframework.nodes.summary import Objective
+from dtframework.sources.base import Source
+from dtframework.sources.memory import MemorySource
+from dtframework.stopping import MaxDepth, MinSamplesLeaf
+from dtframework.stopping.base import StoppingRule, alternatives
+from dtframework.support.workers import Workers
+
+if TYPE_CHECKING:
+    from dtframework.builder import Builder
+
+
+def prepared(builder: "Builder", data: Dataset, objective: Objective, workers: Workers) -> tuple[Plan, Source]:
+    """The strategies and the rows of one tree."""
+    with blame(builder.missing):
+        builder.missing.check(data)
+    splitters = []
+    for splitter in (builder.numeric_splitter, builder.categorical_splitter):
+        with blame(splitter):
+            splitters.append(splitter.prepare(data))
+    assert isinstance(objective.criterion, SplitCriterion)
+    plan = Plan(
+        schema=data.schema,
+        criterion=objective.criterion,
+        objective=objective,
+        numeric_splitter=splitters[0],
+        categorical_splitter=splitters[1],
+        rules=rules(builder),
+        policy=builder.missing,
+        max_features=count_features(builder.max_features, len(data.schema.features)),
+        spreads=builder.missing.spreads and data.encoded.has_gaps,
+    )
+    return plan, MemorySource.of(data, objective, workers, plan.spreads)
+
+
+def rules(builder: "Builder") -> tuple[StoppingRule, ...]:
+    """The stopping rules, with those that the keywords for limits add."""
+    deepest = None if builder.max_leaves is None else builder.max_leaves - 1
+    limits: Any = ((MaxDepth, builder.max_depth), (MaxDepth, deepest), (MinSamplesLeaf, builder.min_samples_leaf))
+    return alternatives((*builder.stopping, *(rule(limit) for rule, limit in limits if limit is not None)))
+
+
+def count_features(given: Any, total: int) -> int | None:
+    """`max_features` as a count; None for all of them."""
+    if given is None:
+        return None
+    if given in ("sqrt", "log2"):
+        count = math.isqrt(total) if given == "sqrt" else total.bit_length() - 1
+    elif isinstance(given, numbers.Integral) and given >= 1:
+        count = int(given)
+    elif isinstance(given, numbers.Real) and 0 < given <= 1:
+        count = int(given * total)
+    else:
+        raise StrategyError(f"max_features must be a count, a fraction up to 1, 'sqrt' or 'log2', not {given!r}.")
+    return max(count, 1) if count < total else None
+
+
+def workers(builder: "Builder") -> Workers:
+    """The threads for one tree."""
+    threads = int(builder.n_jobs or cores())
+    return Workers(threads if threads > 0 else max(cores() + 1 + threads, 1))
+
+
+def seed(builder: "Builder") -> int:
+    """The `random_state`, or a new seed if that is None."""
+    return int(np.random.default_rng().integers(2**31) if builder.random_state is None else builder.random_state)
+
+
+def root_context(builder: "Builder", data: Dataset) -> NodeContext:
+    """The context of a tree's first node."""
+    return NodeContext.root(len(data.schema.features), seed(builder))

@@ -1,0 +1,72 @@
+"""Growing and pruning one tree."""
+
+import functools
+import itertools
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import attrs
+
+from dtframework import registry
+from dtframework.building import planning
+from dtframework.data import Dataset
+from dtframework.engine.grow import grow
+from dtframework.engine.guided import CannotForce, Start
+from dtframework.errors import DataError, blame
+from dtframework.missing import Learned
+from dtframework.nodes.summary import Objective
+from dtframework.pruning.base import Training
+from dtframework.pruning.best_subtree import BestSubtree
+from dtframework.stopping.base import StoppingRule
+from dtframework.tree import Tree
+from dtframework.version import __version__
+
+if TYPE_CHECKING:
+    from dtframework.builder import Builder
+
+Progress = Callable[[float], None] | None
+
+
+def run(builder: "Builder", data: Dataset, objective: Objective, start: Start, progress: Progress = None) -> Tree:
+    """Grow and prune a tree, or the subtree at `start`, within `max_leaves`."""
+
+    def build(*rules: StoppingRule) -> tuple[Tree, Training]:
+        limited = attrs.evolve(builder, stopping=(*builder.stopping, *rules)) if rules else builder
+        given = training(limited, data, objective, start, None if rules else progress)
+        if builder.pruner:
+            with blame(builder.pruner):
+                tree = builder.pruner.build(given)
+            # A pruner that grows from part of the rows may have too few of them to make a forced split.
+            if tree.root.forced or not start.forced:
+                return tree, given
+        return given.grow(data), given
+
+    if builder.max_leaves is None:
+        return build()[0]
+    if builder.max_leaves <= start.other_leaves:
+        raise DataError(f"The rest of the tree already has {start.other_leaves} leaves. Raise max_leaves.")
+    return BestSubtree(builder.max_leaves - start.other_leaves).best_of(build)
+
+
+def training(builder: "Builder", data: Dataset, objective: Objective, start: Start, progress: Progress) -> Training:
+    """What a pruner works with: the data, and a way to grow unpruned trees from any part of it."""
+    given = attrs.asdict(builder, recurse=False, filter=attrs.filters.exclude("n_jobs"))  # Threads change no tree.
+    recipe = registry.describe(given | {"criterion": objective.criterion, "version": __version__})
+    # A pruner may ask for any number of trees, so each counts for half of the work that is left.
+    trees, share = itertools.count(), 0.5 if builder.pruner else 1.0
+
+    def grow_tree(rows: Dataset, for_fold: bool = False) -> Tree:
+        left = 0.5 ** next(trees)
+        report = None if progress is None else lambda done: progress(1 - left + left * share * done)
+        # A fold's tree is only scored on these data. If they have no gaps, the cheapest policy does as well as any.
+        own = attrs.evolve(builder, missing=Learned()) if for_fold and not data.encoded.has_gaps else builder
+        with planning.workers(builder) as workers:
+            try:
+                return Tree(grow(*planning.prepared(own, rows, objective, workers), start, report), recipe)
+            except CannotForce:
+                if rows is data:
+                    raise
+            unforced = start._replace(forced=None)  # A fold may have too few rows to fill the branches.
+            return Tree(grow(*planning.prepared(own, rows, objective, workers), unforced, report), recipe)
+
+    return Training(data, grow_tree, objective, planning.seed(builder), functools.partial(grow_tree, for_fold=True))

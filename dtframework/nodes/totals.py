@@ -1,0 +1,204 @@
+"""Adding up the rows in some nodes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dtframework.arrays import Bools, Floats, Ints, lean, lengths
+from dtframework.data import Dataset
+from dtframework.errors import DataError, StrategyError, blame
+from dtframework.nodes.evidence import class_evidence, kish_size
+from dtframework.nodes.flow import Flow
+from dtframework.nodes.measure import NodeMeasure, Rows, Slotted
+
+U = np.uint64
+
+
+class Totals(NamedTuple):
+    """What the rows of each of some nodes add up to. Fields that `Summary` has too mean the same there.
+
+    Attributes:
+        rows: As in `Summary`.
+        weight: As in `Summary`.
+        counts: As in `Summary`.
+        weighted_counts: As in `Summary`.
+        squares: `(nodes, classes or 1)` the sums of squared weights, with a row's copies as one row;
+            `(nodes, 0)` if the data has no weights and no copies.
+        mean: `(nodes, targets)` the mean of each numeric target.
+        deviation: As in `Summary`.
+        same_target: Whether all of a node's rows have the same target.
+        centre: As in `Summary`.
+        sums: As in `Summary`.
+    """
+
+    rows: Floats
+    weight: Floats
+    counts: Floats
+    weighted_counts: Floats
+    squares: Floats
+    mean: Floats
+    deviation: Floats
+    same_target: Bools
+    centre: Floats
+    sums: Floats
+
+    def evidence(self) -> Floats:
+        """How many independent rows of equal weight would tell as much as each node's."""
+        if not self.squares.shape[1]:
+            return self.rows
+        if self.counts.shape[1]:
+            return class_evidence(self.weighted_counts, self.squares)
+        return kish_size(self.weight, self.squares[:, 0])
+
+
+class Statistics(NamedTuple):
+    """Each entry's `slot` (int32) and weighted `values`, `(entries, m)`, as in `Slotted`."""
+
+    slot: Ints
+    values: Floats
+
+
+def weights(data: Dataset, class_weight: Floats | None, flow: Flow) -> Floats:
+    """Each entry's weight: its size, times its sample and class weights. Without those, `flow.size` itself."""
+    weight = flow.size
+    if data.sample_weight is not None:
+        weight = weight * data.sample_weight.take(flow.row)
+    if class_weight is not None:
+        weight = weight * class_weight.take(data.target.take(flow.row))
+    return weight
+
+
+def add_up(
+    measure: NodeMeasure, data: Dataset, flow: Flow, weight: Floats, centre: Floats | None = None
+) -> tuple[Totals, Statistics]:
+    """The totals of a flow's nodes, and the statistics of its entries, which have these weights.
+
+    A centred measure sees the targets less `centre`, which is by default each node's own mean.
+    """
+    n_classes, target = len(data.schema.classes), data.target.take(flow.row, axis=0)
+    if n_classes:
+        totals, statistics = _of_classes(flow, target, weight, n_classes)
+    else:
+        totals, statistics = _of_numbers(flow, target.reshape(len(target), data.target[0].size), weight, centre)
+    if weight is not flow.size or data.copies is not None:
+        squares = weight * weight / np.where(flow.size > 0, flow.size, 1)
+        if data.copies is not None:
+            squares *= data.copies.take(flow.row)
+        totals = totals._replace(
+            squares=_sums(flow.start, statistics._replace(values=squares[:, None]), n_classes or 1)
+        )
+    if not (n_classes or measure.centred):
+        totals = totals._replace(centre=totals.centre[:, :0])
+    elif measure.default_statistics:
+        return totals, statistics
+    elif not n_classes:
+        target -= totals.centre.repeat(lengths(flow.start), axis=0).reshape(target.shape)
+    side = {name: column.take(flow.row) for name, column in data.side.items()}
+    with blame(measure), np.errstate(all="ignore"):
+        statistics, n_slots = _weighted(measure.statistics(Rows(target, n_classes, side)), weight)
+    return totals._replace(sums=_sums(flow.start, statistics, n_slots)), statistics
+
+
+def _of_classes(flow: Flow, target: Ints, weight: Floats, n_classes: int) -> tuple[Totals, Statistics]:
+    """With the default statistics."""
+    statistics, none = Statistics(target, weight[:, None]), np.empty((len(flow.start) - 1, 0))
+    counts = weighted = _sums(flow.start, statistics, n_classes)
+    rows = total = weighted.sum(axis=1)
+    if weight is not flow.size:
+        counts = _sums(flow.start, Statistics(target, flow.size[:, None]), n_classes)
+        rows = counts.sum(axis=1)
+    same = (counts > 0).sum(axis=1) <= 1
+    return Totals(rows, total, counts, weighted, none, none, none, same, none, weighted), statistics
+
+
+def _of_numbers(flow: Flow, target: Floats, weight: Floats, centre: Floats | None) -> tuple[Totals, Statistics]:
+    """With the default statistics of the last target, centred."""
+    nodes = len(flow.start) - 1
+    mean, deviation = np.zeros((2, nodes, target.shape[1]))
+    centre = mean if centre is None or not centre.size else np.array(centre)
+    same, sums, none = np.ones(nodes, bool), np.zeros((nodes, 3)), np.empty((nodes, 0))
+    statistics = Statistics(np.zeros(len(target), np.int32), np.empty((len(target), 3)))
+    if not _moments(flow.start, target, weight, centre, mean, deviation, same, sums, statistics.values):
+        raise DataError("The target is too large to square (beyond about 1e150). Rescale it.")
+    total: Floats = sums[:, 0].copy()
+    rows = total
+    if weight is not flow.size:
+        rows = _sums(flow.start, statistics._replace(values=flow.size[:, None]), 1)[:, 0]
+    return Totals(rows, total, none, none, none, mean, deviation, same, centre, sums), statistics
+
+
+def _weighted(found: Floats | Slotted, weight: Floats) -> tuple[Statistics, int]:
+    """Check a criterion's statistics, since kernels trust them, and multiply them by the rows' weights."""
+    if isinstance(found, Slotted):
+        slot, n_slots, values = np.require(found.slot, np.int32, ["C", "W"]), found.n_slots, found.values
+        if slot.shape != weight.shape or (len(slot) and slot.view(np.uint32).max() >= n_slots):
+            raise StrategyError(f"its statistics must give each row a slot from 0 to {n_slots - 1}")
+    else:
+        slot, n_slots, values = np.zeros(len(weight), np.int32), 1, found
+    if values is None:
+        return Statistics(slot, weight[:, None]), n_slots
+    values = np.asarray(values, float)
+    if values.ndim != 2 or len(values) != len(weight):
+        raise StrategyError(f"its statistics must have shape ({len(weight)}, statistics), not {values.shape}")
+    weighted = np.empty(values.shape)
+    for column in range(values.shape[1]):  # NumPy is slow along a short last axis.
+        np.multiply(values[:, column], weight, out=weighted[:, column])
+    return Statistics(slot, weighted), n_slots
+
+
+def _sums(start: Ints, statistics: Statistics, n_slots: int) -> Floats:
+    sums = np.zeros((len(start) - 1, n_slots * statistics.values.shape[1]))
+    _add(start, *statistics, sums)
+    return sums
+
+
+@lean
+def _add(start: Ints, slot: Ints, values: Floats, sums: Floats) -> None:
+    width = values.shape[1]
+    for node in range(len(sums)):
+        for column in range(width):
+            if sums.shape[1] > 2 * width:
+                for entry in range(start[node], start[node + 1]):
+                    sums[node, U(slot[U(entry)] * width + column)] += values[U(entry), column]
+                continue
+            first, second = 0.0, 0.0  # Up to two slots fit in registers, which are quicker to add to.
+            for entry in range(start[node], start[node + 1]):
+                value = values[U(entry), column]
+                first, second = first + value * (1 - slot[U(entry)]), second + value * slot[U(entry)]
+            sums[node, sums.shape[1] - width + column] = second
+            sums[node, column] = first
+
+
+@lean
+def _moments(
+    start: Ints,
+    target: Floats,
+    weight: Floats,
+    centre: Floats,
+    mean: Floats,
+    deviation: Floats,
+    same: Bools,
+    sums: Floats,
+    powers: Floats,
+) -> bool:
+    """Fill the last five arrays, and say whether all is finite. `centre` may be the very array `mean`."""
+    finite = True
+    for node in range(len(same)):
+        first, end = start[node], start[node + 1]
+        for column in range(target.shape[1] if end > first else 0):
+            origin = target[first, column]  # Measured from a member, equal targets have an exact mean.
+            size, total, varies = 0.0, 0.0, False
+            for entry in range(first, end):
+                away = target[U(entry), column] - origin
+                size, total, varies = size + weight[U(entry)], total + weight[U(entry)] * away, varies | (away != 0)
+            mean[node, column] = origin + total / size
+            middle, total, squares = centre[node, column], 0.0, 0.0
+            for entry in range(first, end):
+                away, own = target[U(entry), column] - middle, weight[U(entry)]
+                powers[U(entry), 0], powers[U(entry), 1], powers[U(entry), 2] = own, own * away, own * (away * away)
+                total, squares = total + own * away, squares + own * (away * away)
+            sums[node, 0], sums[node, 1], sums[node, 2] = size, total, squares
+            deviation[node, column] = np.sqrt(max(squares / size - (total / size) ** 2, 0.0))
+            same[node] &= not varies
+            finite &= squares < np.inf
+    return finite

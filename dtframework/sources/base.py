@@ -1,0 +1,227 @@
+"""The interface between the engine and the rows."""
+
+import abc
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from dtframework.arrays import Array, Bools, Floats, Ints, inner, kernel, lengths, select
+from dtframework.criteria.base import ImpurityCriterion
+from dtframework.nodes.routing import Router
+from dtframework.nodes.splits import SplitTable
+from dtframework.nodes.totals import Totals
+from dtframework.splitters.base import ValueSums
+from dtframework.support.tolerance import TIE
+
+T = TypeVar("T")
+
+
+class Items(NamedTuple):
+    """Some `features`, all `categorical` or all not, in some `nodes`. Both ascend.
+
+    Attributes:
+        wanted: `(all nodes, all features)` which of those items count; None for all.
+        in_full: Whether their sums by value will be asked for, and not just their cuts. It sizes the batches.
+    """
+
+    nodes: Ints
+    features: Ints
+    categorical: bool
+    wanted: Bools | None = None
+    in_full: bool = True
+
+
+class Splits(NamedTuple):
+    """The splits chosen for some nodes: `node[i]` has split `i` of `table`, and branches `start[i]:start[i + 1]`."""
+
+    node: Ints
+    table: SplitTable
+    start: Ints
+
+
+class Block(NamedTuple):
+    """Some cuts, in order of item and then of value.
+
+    Attributes:
+        owner: Each cut's item, as a position in `Cuts`.
+        tallies: `(3, statistics + 1, cuts)` of the rows to the left, those to the right, and both together.
+            The cuts come last so that a criterion's NumPy runs along long vectors.
+        between: For some positions in the block, `(2, n)` the values on either side of those cuts.
+    """
+
+    owner: Ints
+    tallies: Floats
+    between: Callable[[Ints], Array]
+
+
+class Cuts(NamedTuple):
+    """The cuts of some items. An item without missing values may be left out if none of its cuts can win.
+
+    Attributes:
+        node: Each item's node.
+        feature: Each item's feature.
+        known: `(items, statistics + 1)` the tally of the rows that have a value.
+        missing: The same of those that have none.
+        counts: Gives `(2, items)`: the number of distinct values, and of cuts that meet the size limit.
+        blocks: The cuts. They are scored as they come, so a source may use one block's scores to choose the next.
+    """
+
+    node: Ints
+    feature: Ints
+    known: Floats
+    missing: Floats
+    counts: Callable[[], Ints]
+    blocks: Iterable[Block]
+
+
+class Shortcuts(NamedTuple):
+    """What the strategies have declared, which lets a source leave out cuts that cannot win. The default is nothing.
+
+    Attributes:
+        quadratic: Cuts rank as the fall in the squared error of the target, or of the second of two classes, does.
+        terms: The criterion, if its impurity is a sum of one `term` for each class.
+        bounds: Adding rows to a branch never raises the score.
+        fixed: Missing values are placed in the same ways at every cut of an item.
+        either_side: Those ways are the two sides of the cut.
+        apart: Those ways are not on either side: they are left out, or get a branch of their own.
+        every_feature: Each item needs its own best cut, and not only each node.
+    """
+
+    quadratic: bool = False
+    terms: ImpurityCriterion | None = None
+    bounds: bool = False
+    fixed: bool = False
+    either_side: bool = False
+    apart: bool = False
+    every_feature: bool = False
+
+
+class Scorer(Protocol):
+    """What a source may ask the engine while it lists cuts."""
+
+    def least_on_each_side(self, known: Floats) -> Floats | None:
+        """The fewest rows that a side may hold, for items with `known` rows; None if there is no limit."""
+
+    def promising(self, cuts: Cuts, checkpoints: Iterable[Block]) -> tuple[Bools, Bools]:
+        """Given `Shortcuts.bounds`: which checkpoints could win, and which could have a winner before the next."""
+
+
+class Source(abc.ABC):
+    """The rows of some nodes, which are known by their position. Every answer adds up across chunks of rows.
+
+    The engine calls `summarise`, then `keep`. It then asks about the nodes that are kept, and ends with `partition`.
+    """
+
+    @abc.abstractmethod
+    def summarise(self, centre: Floats | None = None) -> Totals:
+        """Each node's totals. A centred criterion's sums, here and later, are about `centre` or else the mean."""
+
+    @abc.abstractmethod
+    def keep(self, nodes: Ints) -> None:
+        """Forget all but these nodes, which ascend, and number them from 0."""
+
+    @abc.abstractmethod
+    def by_value(self, items: Items) -> ValueSums:
+        """The sums by value of some items. Here an item may have no value, or be left out if its node has no rows."""
+
+    @abc.abstractmethod
+    def branch_weights(self, splits: Splits) -> Floats:
+        """The weight that each branch takes of the rows that have a value."""
+
+    @abc.abstractmethod
+    def by_branch(self, splits: Splits, slot: Ints) -> "Source":
+        """The same nodes for `by_value`, where the statistics are now the weight in each `slot[branch]`.
+
+        Rows without a value, and those of a branch with slot -1, add nothing.
+        """
+
+    @abc.abstractmethod
+    def partition(self, splits: Splits, router: Router) -> "Source":
+        """The children of the nodes that are split, a node for each branch. It follows `branch_weights`."""
+
+    def portions(self) -> Sequence[tuple["Source", slice]]:
+        """A new source's nodes in as many ranges as it takes to bound memory, each with a source of its own."""
+        return [(self, slice(None))]
+
+    def map(self, task: Callable[[Items], T], requests: Sequence[Items]) -> list[T]:
+        """Run a task on batches that together make up the requests. Only those may be asked about."""
+        return [task(items) for items in requests]
+
+    def splittable(self, items: Items) -> ValueSums:
+        """As `by_value`, for just the items that have two values, counting missing as one."""
+        table = self.by_value(items)
+        kept = (lengths(table.start) + (table.missing_rows > 0) > 1).nonzero()[0]
+        start, flat = select(table.start, kept)
+        by_item = {name: getattr(table, name)[kept] for name in ("node", "feature", "missing", "missing_rows")}
+        return ValueSums(
+            start=start, values=table.values[flat], sums=table.sums[flat], rows=table.rows[flat], **by_item
+        )
+
+    def cuts(self, items: Items, shortcuts: Shortcuts, scorer: Scorer) -> Cuts:
+        """The cuts of ordered items. By default all of them, from their sums by value."""
+        table = self.splittable(items)
+        cuts = cuts_of(table, np.arange(len(table.values)), np.arange(len(table.node)), table.values)
+
+        def counts() -> Ints:
+            ((owner, tallies, _),), least = cuts.blocks, scorer.least_on_each_side(cuts.known[:, -1])
+            legal = owner if least is None else owner[tallies[:2, -1].min(axis=0) >= least.take(owner)]
+            return np.array([lengths(table.start), np.bincount(legal, minlength=len(table.node))])
+
+        return cuts._replace(counts=counts)
+
+    def varies(self, requests: Sequence[Items], shape: tuple[int, int]) -> Bools:
+        """`(nodes, features)` which of the requested items have two values, counting missing as one."""
+        result = np.zeros(shape, bool)
+        for node, feature in self.map(lambda items: self.splittable(items)[:2], requests):
+            result[node, feature] = True
+        return result
+
+
+def cuts_of(table: ValueSums, order: Ints, some: Ints, labels: Array) -> Cuts:
+    """In one block, every cut of `some` items of a table, with each item's values taken in `order`.
+
+    `Block.between` gives the `labels` of the places in that order.
+    """
+    sums, rows = np.ascontiguousarray(table.sums), np.ascontiguousarray(table.rows)
+    known, owner, after, tallies = _running_sums(table.start, sums, rows, order, some)
+    missing = np.concatenate([table.missing, table.missing_rows[:, None]], axis=1)
+    block = Block(owner, tallies, lambda at: labels.take(after.take(at) + _EITHER_SIDE))
+    return Cuts(table.node, table.feature, known, missing, lambda: np.array([lengths(table.start)] * 2), [block])
+
+
+_EITHER_SIDE = np.array([[-1], [0]])
+
+
+@inner
+def difference(total: float, part: float) -> float:
+    """A difference of sums, in which mere rounding is 0: a criterion must never see a count of -1e-16."""
+    rest = total - part
+    return rest if abs(rest) > TIE * abs(total) else 0.0
+
+
+@kernel
+def _running_sums(
+    start: Ints, sums: Floats, rows: Floats, order: Ints, some: Ints
+) -> tuple[Floats, Ints, Ints, Floats]:
+    width, count = sums.shape[1] + 1, 0
+    for item in some:
+        count += start[item + 1] - start[item] - 1
+    known, tallies = np.empty((len(start) - 1, width)), np.empty((3, width, count))
+    owner, after, first_cut = np.empty(count, np.int64), np.empty(count, np.int64), 0
+    for item in some:
+        first, cuts = start[item], start[item + 1] - start[item] - 1
+        for cut in range(cuts):
+            owner[first_cut + cut], after[first_cut + cut] = item, first + cut + 1
+        for column in range(width):
+            total = 0.0
+            for cut in range(cuts + 1):
+                value = order[first + cut]
+                total += sums[value, column] if column < width - 1 else rows[value]
+                if cut < cuts:
+                    tallies[0, column, first_cut + cut] = total
+            known[item, column] = total
+            for cut in range(first_cut, first_cut + cuts):
+                tallies[1, column, cut], tallies[2, column, cut] = difference(total, tallies[0, column, cut]), total
+        first_cut += cuts
+    return known, owner, after, tallies

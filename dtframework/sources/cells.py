@@ -1,0 +1,273 @@
+"""Adding up the cells of items, whether those are rows in sorted order or the bins of a histogram.
+
+Here a cut is the position of the first cell to its right. See `data.sorting` for what a cell holds.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from dtframework.arrays import Array, Bools, Floats, Ints, inner, kernel, lean, lengths
+from dtframework.data.sorting import ENTRY, MISSING, SHIFT
+from dtframework.sources.base import Block, difference
+from dtframework.splitters.base import ValueSums
+
+U = np.uint64
+BLOCK = 1 << 16
+"""Numbers in one side of a block: enough to hide Python's overhead, few enough to stay in the cache."""
+
+_EITHER_SIDE = np.array([[-1], [0]])
+
+
+class Entries(NamedTuple):
+    """`cells` of many items in one flat array, and what the entry in each adds, as in `Statistics`.
+
+    `size` is how many rows an entry stands for. `unit` says that all sizes and weights are 1, to save reading them.
+    """
+
+    cells: Array
+    slot: Ints
+    values: Floats
+    size: Floats
+    unit: bool
+
+
+class Spans(NamedTuple):
+    """Item `i` has known values in cells `first[i]:end[i]`, and missing ones up to `tail[i]`."""
+
+    node: Ints
+    feature: Ints
+    first: Ints
+    end: Ints
+    tail: Ints
+
+
+class Selection(NamedTuple):
+    """Items as kernels take them: some `columns` of a layout in some `nodes`.
+
+    `wanted` is as in `Items`, or else empty. With `only_varied`, items with one value are left out.
+    """
+
+    nodes: Ints
+    columns: Ints
+    wanted: Bools
+    only_varied: bool
+
+
+class Cells(NamedTuple):
+    """The cells of some items. `tally` is each node's, and `value_at` maps cells and their features to values."""
+
+    entries: Entries
+    spans: Spans
+    tally: Floats
+    value_at: Callable[[Ints, Ints], Floats]
+
+    def take(self, items: Ints) -> "Cells":
+        """Some of the items."""
+        return Cells(self.entries, Spans(*[field.take(items) for field in self.spans]), self.tally, self.value_at)
+
+    def totals(self) -> Floats:
+        """`(2, items, statistics + 1)` the tallies of the rows that have a value, and of those that have none."""
+        totals = np.zeros((2, len(self.spans.node), self.tally.shape[1]))
+        _add_missing(self.entries, self.spans, self.tally, totals[0], totals[1])
+        return totals
+
+    def by_value(self) -> ValueSums:
+        """The sums for each distinct value."""
+        spans, (_, missing) = self.spans, self.totals()
+        start, last, tally = _add_runs(self.entries, spans, self.tally.shape[1])
+        values = self.value_at(last, spans.feature.repeat(lengths(start)))
+        return ValueSums(
+            spans.node, spans.feature, start, values, tally[:, :-1], tally[:, -1], missing[:, :-1], missing[:, -1]
+        )
+
+    def counts(self, least: Floats) -> Ints:
+        """As `Cuts.counts`."""
+        counts = np.empty((2, len(least)), np.int64)
+        _count(self.entries, self.spans, least, counts)
+        return counts
+
+    def blocks(self, known: Floats, owner: Ints, cuts: Ints) -> Iterator[Block]:
+        """The tallies of some cuts, which ascend within each item, given the items' `known` tallies."""
+        width = known.shape[1]
+        step = max(BLOCK // width, BLOCK // 256) // 16 * 16 + 8  # Rows an odd number of cache lines apart do not clash.
+        running = np.zeros((1, max(width, 4)))
+        for low in range(0, len(cuts), step):
+            some = owner[low : low + step]
+            tallies = np.empty((3, width, len(some)))
+            _add_cuts(self.entries, self.spans.first, known, owner, cuts, low, running, tallies)
+
+            def between(at: Ints, low: int = low) -> Floats:
+                return self.value_at(cuts.take(at + low) + _EITHER_SIDE, self.spans.feature.take(owner.take(at + low)))
+
+            yield Block(some, tallies, between)
+
+
+@inner
+def add_span(
+    cells: Array, node: int, feature: int, first: int, tail: int, only_varied: bool, spans: Ints, count: int
+) -> int:
+    """Write an item to column `count` of `(5, items)` spans, unless it is not wanted. Returns the new count."""
+    if first == tail or (only_varied and cells[U(first)] ^ cells[U(tail - 1)] <= ENTRY):
+        return count
+    end = tail
+    while end > first and cells[U(end - 1)] >> SHIFT == MISSING:
+        end -= 1
+    spans[0, count], spans[1, count], spans[2, count], spans[3, count], spans[4, count] = (
+        node,
+        feature,
+        first,
+        end,
+        tail,
+    )
+    return count + 1
+
+
+@inner
+def is_cut(cells: Array, at: int) -> bool:
+    """Whether the value changes just before a cell."""
+    return bool(cells[U(at)] ^ cells[U(at - 1)] > ENTRY)
+
+
+@inner
+def rows_in(entries: Entries, first: int, end: int) -> float:
+    """How many rows cells `first:end` stand for."""
+    if entries.unit:
+        return float(end - first)
+    rows = 0.0
+    for cell in range(first, end):
+        rows += entries.size[entries.cells[U(cell)] & ENTRY]
+    return rows
+
+
+@inner
+def legal_cuts(entries: Entries, first: int, end: int, left: float, right: float) -> tuple[int, int]:
+    """The first and last position in cells `first:end` with at least `left` rows before it and `right` rows after."""
+    low, high = first, end
+    while low < end and (left > 0 or low == first):
+        left, low = left - rows_in(entries, low, low + 1), low + 1
+    while high > first and (right > 0 or high == end):
+        right, high = right - rows_in(entries, high - 1, high), high - 1
+    return low, high
+
+
+@inner
+def _three(entries: Entries, first: int, end: int, statistics: int) -> tuple[float, float, float]:
+    """The sums of cells `first:end`, for up to three statistics. Registers are quicker to add to than memory."""
+    slot, values, a, b, c = entries.slot, entries.values, 0.0, 0.0, 0.0
+    if values.shape[1] == 1:
+        for cell in range(first, end):
+            entry = entries.cells[U(cell)] & ENTRY
+            value, label = values[entry, 0], slot[entry]
+            a, b, c = a + value * (label == 0), b + value * (label == 1), c + value * (label == 2)
+    else:
+        for cell in range(first, end):
+            entry = entries.cells[U(cell)] & ENTRY
+            a, b, c = a + values[entry, 0], b + values[entry, 1], c + values[entry, U(statistics - 1)]
+    return a, b, c
+
+
+@inner
+def _add(entries: Entries, first: int, end: int, tally: Floats, at: np.uint64) -> None:
+    """Add cells `first:end` to `tally[at]`."""
+    width = entries.values.shape[1]
+    for cell in range(first, end):
+        entry = entries.cells[U(cell)] & ENTRY
+        for column in range(width):
+            tally[at, U(entries.slot[entry] * width + column)] += entries.values[entry, column]
+    tally[at, U(tally.shape[1] - 1)] += rows_in(entries, first, end)
+
+
+@lean
+def _add_missing(entries: Entries, spans: Spans, tally: Floats, known: Floats, missing: Floats) -> None:
+    for item in range(len(known)):
+        _add(entries, spans.end[item], spans.tail[item], missing, U(item))
+        for column in range(tally.shape[1]):
+            known[item, column] = difference(tally[spans.node[item], column], missing[item, column])
+
+
+@inner
+def _values_in(cells: Array, first: int, end: int) -> int:
+    count = min(end - first, 1)
+    for at in range(first + 1, end):
+        count += is_cut(cells, at)
+    return count
+
+
+@kernel
+def _add_runs(entries: Entries, spans: Spans, width: int) -> tuple[Ints, Ints, Floats]:
+    """A ragged array of the items' runs of equal values: its offsets, and each run's last cell and tally."""
+    start = np.zeros(len(spans.first) + 1, np.int64)
+    for item in range(len(spans.first)):
+        start[item + 1] = start[item] + _values_in(entries.cells, spans.first[item], spans.end[item])
+    last, tally = np.empty(start[-1], np.int64), np.zeros((start[-1], width))
+    for item in range(len(spans.first)):
+        run = U(start[item])
+        for at in range(spans.first[item], spans.end[item]):
+            run += U(at > spans.first[item] and is_cut(entries.cells, at))
+            last[run] = at
+            _add(entries, at, at + 1, tally, run)
+    return start, last, tally
+
+
+@lean
+def _count(entries: Entries, spans: Spans, least: Floats, counts: Ints) -> None:
+    for item in range(len(least)):
+        first, end = spans.first[item], spans.end[item]
+        low, high = legal_cuts(entries, first, end, least[item], least[item])
+        counts[0, item] = values = _values_in(entries.cells, first, end)
+        too_near = _values_in(entries.cells, first, low) + _values_in(entries.cells, high, end) - 2
+        counts[1, item] = values - 1 - too_near if low <= high else 0
+
+
+@kernel
+def cuts_within(cells: Array, item: Ints, low: Ints, high: Ints) -> tuple[Ints, Ints]:
+    """Every cut from `low[i]` to `high[i]` inclusive, once, and its item. The ranges of an item ascend by `low`."""
+    room = 1
+    for at in range(len(item)):
+        room += max(high[at] - low[at] + 1, 0)
+    owner, cuts, count = np.empty(room, np.int64), np.empty(room, np.int64), 0
+    for at in range(len(item)):
+        first = max(low[at], cuts[count - 1] + 1) if count and owner[count - 1] == item[at] else low[at]
+        for cut in range(first, high[at] + 1):
+            owner[U(count)], cuts[U(count)] = item[at], cut
+            count += is_cut(cells, cut)
+    return owner[:count], cuts[:count]
+
+
+@lean
+def _add_cuts(
+    entries: Entries, first: Ints, known: Floats, owner: Ints, cuts: Ints, low: int, running: Floats, block: Floats
+) -> None:
+    """Fill `block`, as `Block.tallies`, for the cuts from `low` on. `running` carries the left tally between blocks."""
+    width = block.shape[1]
+    item, at = (owner[low - 1], cuts[low - 1]) if low else (-1, 0)
+    if width <= 4:
+        a, b, c, rows = running[0, 0], running[0, 1], running[0, 2], running[0, 3]
+        for candidate in range(block.shape[2]):
+            if owner[U(low + candidate)] != item:
+                item = owner[U(low + candidate)]
+                at, a, b, c, rows = first[item], 0.0, 0.0, 0.0, 0.0
+            cut = cuts[U(low + candidate)]
+            more = _three(entries, at, cut, width - 1)
+            at, a, b, c, rows = cut, a + more[0], b + more[1], c + more[2], rows + rows_in(entries, at, cut)
+            block[0, 0, candidate], block[0, 1, candidate], block[0, U(min(2, width - 1)), candidate] = a, b, c
+            block[0, U(width - 1), candidate] = rows
+        running[0, 0], running[0, 1], running[0, 2], running[0, 3] = a, b, c, rows
+    else:
+        for candidate in range(block.shape[2]):
+            if owner[U(low + candidate)] != item:
+                item = owner[U(low + candidate)]
+                at = first[item]
+                for column in range(width):
+                    running[0, column] = 0.0
+            _add(entries, at, cuts[U(low + candidate)], running, U(0))
+            at = cuts[U(low + candidate)]
+            for column in range(width):
+                block[0, column, candidate] = running[0, column]
+    for column in range(width):
+        for candidate in range(block.shape[2]):
+            block[2, column, candidate] = known[U(owner[U(low + candidate)]), column]
+        for candidate in range(block.shape[2]):
+            block[1, column, candidate] = difference(block[2, column, candidate], block[0, column, candidate])

@@ -1,0 +1,234 @@
+"""The source for a `Dataset` in memory: histograms for features with few values, sorted columns for the others."""
+
+import copy
+import functools
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dtframework.arrays import Array, Bools, Floats, Ints, lean, lengths, ranges
+from dtframework.criteria.base import ImpurityCriterion
+from dtframework.data import Dataset
+from dtframework.data.matrix import Matrix, value_of
+from dtframework.data.ordering import canonical_order
+from dtframework.data.sorting import ENTRY
+from dtframework.nodes import flow as flows
+from dtframework.nodes.flow import Flow, Fork
+from dtframework.nodes.routing import Router, find_branches
+from dtframework.nodes.splits import SPREAD
+from dtframework.nodes.summary import Objective
+from dtframework.nodes.totals import Totals, add_up
+from dtframework.sources.base import Cuts, Items, Scorer, Shortcuts, Source, Splits, T
+from dtframework.sources.batches import batches, even_spans
+from dtframework.sources.cells import Cells, Entries, Selection
+from dtframework.sources.cutting import cuts_in
+from dtframework.sources.histograms import NodeRows, histogram_cells
+from dtframework.sources.sorted import Move, SortedColumns
+from dtframework.sources.terms import Terms
+from dtframework.splitters.base import ValueSums
+from dtframework.support.workers import Workers
+
+_MOST_BINS = 1 << 16  # In the histograms of one batch, which should stay in the cache.
+_PORTION_CELLS = 1 << 23
+_ALL = np.empty((0, 0), bool)
+_NO_CELLS = np.empty(0, np.uint64)
+_NO_TERMS = Terms.none()
+
+
+class Layout:
+    """What all the sources of one tree share: its rows, and how each feature is kept."""
+
+    def __init__(self, data: Dataset, objective: Objective, workers: Workers, spreads: bool) -> None:
+        self.data, self.objective, self.workers, self.spreads = data, objective, workers, spreads
+        plain = data.sample_weight is None and objective.class_weight is None and not self.spreads
+        self.is_unit = plain and bool((data.frequency == 1).all())
+        self.is_whole = self.is_unit or (plain and not (data.frequency % 1).any())
+        self._terms: Terms | None = None
+
+    def arrange(self, n_slots: int, row: Ints) -> SortedColumns:
+        """Decide how to keep each feature, and sort those that need it, for one node of these rows."""
+        self.codes, width = self.data.encoded.codes(self.workers), len(self.data.schema.features)
+        self.bins, self.column = np.zeros((2, width), np.int64)
+        self.bins[self.codes.feature] = lengths(self.codes.start) * n_slots
+        self.bins[self.bins > _MOST_BINS] = 0
+        self.column[self.codes.feature] = np.arange(len(self.codes.feature))
+        others = (self.bins == 0).nonzero()[0]
+        self.column[others] = np.arange(len(others))
+        self.groups = functools.cache(self._groups)
+        cells = self.data.encoded.cells(others, row, self.workers) if len(others) else _NO_CELLS[:, None]
+        return SortedColumns(others, cells, np.array([0, len(row)]))
+
+    def _groups(self, listed: bytes) -> list[Ints]:
+        """Some features in groups that are kept alike, and whose histograms fit the cache together."""
+        features = np.frombuffer(listed, np.int64)
+        binned = features[self.bins[features] > 0]
+        group = self.bins[binned].cumsum() // _MOST_BINS
+        groups = [*np.split(binned, lengths(group).nonzero()[0] + 1), features[self.bins[features] == 0]]
+        return [some for some in groups if len(some)]
+
+    def terms(self, criterion: ImpurityCriterion) -> Terms:
+        """The criterion's tables."""
+        if self._terms is None:
+            whole = float(self.data.frequency.sum()) if self.is_whole else None
+            self._terms = Terms.of(criterion, len(self.data.schema.classes), len(self.data), whole)
+        return self._terms
+
+
+class _Divided(NamedTuple):
+    """The children `low:high` of some nodes, before their entries have been moved."""
+
+    flow: Flow
+    sorted: SortedColumns
+    nodes: Ints
+    fork: Fork
+    low: int
+    high: int
+
+
+class MemorySource(Source):
+    """The entries of some nodes of a tree that grows from a `Dataset`. They move from the parents only when needed."""
+
+    def __init__(self, layout: Layout, origin: Flow | _Divided) -> None:
+        self.layout, self._parents = layout, None
+        if isinstance(origin, Flow):
+            self.flow = origin
+        else:
+            self._parents = origin
+
+    @classmethod
+    def of(cls, data: Dataset, objective: Objective, workers: Workers, spreads: bool) -> "MemorySource":
+        """One node that holds all the rows. `spreads` says whether some can be split into fractions."""
+        layout = Layout(data, objective, workers, spreads)
+        counts_rows = layout.is_whole and bool(data.schema.classes) and objective.criterion.default_statistics
+        # Other sums round in a way that depends on their order, so that must not be the order of the input.
+        return cls(layout, Flow.root(data.frequency, None if counts_rows else canonical_order(data)))
+
+    def summarise(self, centre: Floats | None = None) -> Totals:
+        """As in `Source`."""
+        if parents := self._parents:
+            self.flow, self._place = parents.fork.divide(parents.flow, parents.low, parents.high)
+        layout, flow = self.layout, self.flow
+        self.weight = layout.objective.weights(layout.data, flow)
+        self.totals, statistics = add_up(layout.objective.criterion, layout.data, flow, self.weight, centre)
+        self.entries = Entries(_NO_CELLS, *statistics, flow.size, layout.is_unit)
+        return self.totals
+
+    def keep(self, nodes: Ints) -> None:
+        """As in `Source`."""
+        start, sums = self.flow.start, self.totals.sums
+        self.nodes, self.rows = nodes, NodeRows(start.take(nodes), start[1:].take(nodes), self.flow.row)
+        self.tally = np.concatenate([sums, self.totals.rows[:, None]], axis=1).take(nodes, axis=0)
+        if self._parents is None:
+            self.sorted = self.layout.arrange(sums.shape[1] // self.entries.values.shape[1], self.flow.row)
+        else:
+            self.sorted, self._parents = self._deal(self._parents), None
+            del self._place
+        self.entries = self.entries._replace(cells=self.sorted.cells.ravel())
+
+    def _deal(self, parents: _Divided) -> SortedColumns:
+        if not len(parents.sorted.feature):
+            return parents.sorted
+        fork, is_open = parents.fork, np.zeros(parents.high - parents.low, bool)
+        is_open[self.nodes] = True
+        in_place = len(is_open) == len(fork.share) and not (self.layout.spreads and fork.routed.spread.any())
+        move = Move(parents.nodes, fork, parents.low, self.flow, self._place, is_open)
+        return parents.sorted.deal(move, self.layout.workers, in_place)
+
+    def map(self, task: Callable[[Items], T], requests: Sequence[Items]) -> list[T]:
+        """On threads, with the largest batches first."""
+        layout, size, found = self.layout, self.rows.end - self.rows.first, list[tuple[int, Items]]()
+        for items in requests:
+            entries = size.take(items.nodes)
+            for features in layout.groups(items.features.tobytes()):
+                work = entries * len(features)
+                if items.in_full and (width := self.tally.shape[1]) >= 8:  # The sums by value outweigh the cells.
+                    values = np.minimum(entries, layout.bins[features].max() or len(layout.data))
+                    work = np.maximum(work, values * (len(features) * (width // 4)))
+                found += batches(items._replace(features=features), work)
+        found.sort(key=lambda pair: -pair[0])
+        return layout.workers.map(task, [items for _, items in found], sum(work for work, _ in found))
+
+    def by_value(self, items: Items) -> ValueSums:
+        """As in `Source`."""
+        return self._cells(items, only_varied=False).by_value()
+
+    def splittable(self, items: Items) -> ValueSums:
+        """As in `Source`."""
+        return self._cells(items, only_varied=True).by_value()
+
+    def cuts(self, items: Items, shortcuts: Shortcuts, scorer: Scorer) -> Cuts:
+        """Only those that the shortcuts cannot rule out."""
+        terms = _NO_TERMS if shortcuts.terms is None else self.layout.terms(shortcuts.terms)
+        return cuts_in(self._cells(items, only_varied=True), shortcuts, terms, scorer)
+
+    def _cells(self, items: Items, only_varied: bool) -> Cells:
+        layout, wanted = self.layout, _ALL if items.wanted is None else items.wanted
+        selection = Selection(items.nodes, layout.column.take(items.features), wanted, only_varied)
+        if layout.bins[items.features[0]]:
+            return histogram_cells(layout.codes, self.rows, self.entries, self.tally, selection)
+        return Cells(self.entries, self.sorted.spans(selection), self.tally, self._value_at)
+
+    def _value_at(self, cell: Ints, feature: Ints) -> Floats:
+        row = self.flow.row.take((self.entries.cells.take(cell) & ENTRY).view(np.int64))
+        return self.layout.data.values[row, feature].astype(float)
+
+    def varies(self, requests: Sequence[Items], shape: tuple[int, int]) -> Bools:
+        """As in `Source`, but it stops at the first row that differs."""
+        result = np.zeros(shape, bool)
+        for items in requests:
+            _varies(self.layout.data.encoded.matrix, self.rows, items.nodes, items.features, result)
+        return result
+
+    def branch_weights(self, splits: Splits) -> Floats:
+        """Routes the entries that have a value, and marks the others `SPREAD` until `partition`."""
+        count, start = len(splits.node), splits.start
+        router = Router(np.arange(count + 1), splits.table, np.full(count, SPREAD), start, np.zeros(start[-1]))
+        self.fork = Fork.blank(self.flow, self.nodes.take(splits.node), router)
+        self._route(router, again=False)
+        return self.fork.routed.rows.copy()
+
+    def _route(self, router: Router, again: bool) -> None:
+        routed, values = self.fork.routed, self.layout.data.encoded.matrix
+        route_some = functools.partial(find_branches, router, values, self.flow.row, self.weight, routed, again)
+        self.layout.workers.map(route_some, even_spans(routed.end - routed.first))
+
+    def by_branch(self, splits: Splits, slot: Ints) -> Source:
+        """As in `Source`."""
+        routed, other = self.fork.routed, copy.copy(self)
+        entry = ranges(routed.first, routed.end - routed.first)
+        branch, own = routed.branch.take(entry), np.full(len(self.flow.row), -1, np.int32)
+        first_branch = splits.start[:-1].repeat(routed.end - routed.first)
+        own[entry] = np.where(branch >= 0, slot.take(first_branch + np.maximum(branch, 0)), -1)
+        other.entries = self.entries._replace(slot=np.maximum(own, 0), values=(self.weight * (own >= 0))[:, None])
+        other.tally = np.zeros((len(self.nodes), slot.max() + 2))  # Only its width matters to `by_value`.
+        return other
+
+    def partition(self, splits: Splits, router: Router) -> Source:
+        """As in `Source`."""
+        if self.fork.routed.spread.any():
+            self._route(router, again=True)
+        fork = self.fork._replace(share=router.share)
+        return MemorySource(self.layout, _Divided(self.flow, self.sorted, splits.node, fork, 0, len(fork.share)))
+
+    def portions(self) -> Sequence[tuple[Source, slice]]:
+        """Spread rows multiply, so children that together outgrow the data come in several portions."""
+        if not (self._parents and self.layout.spreads):
+            return super().portions()
+        limit = max(len(self.layout.data), _PORTION_CELLS // len(self.layout.column))
+        return [
+            (MemorySource(self.layout, self._parents._replace(low=low, high=high)), slice(low, high))
+            for low, high in flows.batches(self._parents.fork.child_entries(), limit)
+        ]
+
+
+@lean
+def _varies(values: Matrix, rows: NodeRows, nodes: Ints, features: Ints, result: Array) -> None:
+    for node in nodes:
+        for feature in features:
+            first = value_of(values, rows.row[rows.first[node]], feature)
+            for entry in range(rows.first[node] + 1, rows.end[node]):
+                value = value_of(values, rows.row[entry], feature)
+                if value != first and (value == value or first == first):
+                    result[node, feature] = True
+                    break

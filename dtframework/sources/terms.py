@@ -1,0 +1,78 @@
+"""A criterion's impurity as tables, which the criterion itself fills once per tree."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dtframework.arrays import Floats, inner
+from dtframework.criteria.base import ImpurityCriterion
+from dtframework.errors import StrategyError, blame
+
+U = np.uint64
+_OCTAVES = 32
+_SMALLEST = 2.0**-_OCTAVES
+
+
+class Terms(NamedTuple):
+    """Rows of weight `n` have a total impurity of `factor(n) * (term(n) - sum(term(weight of each class)))`.
+
+    Where weights are whole numbers, `bits` is 0 and the tables are exact. Otherwise they are by share of a node's
+    weight, at `2 ** bits` points in each halving, and `look_up` interpolates.
+
+    Attributes:
+        error: How far that can move an estimate for each class, per unit of the node's weight.
+        most: The highest impurity of a row.
+    """
+
+    term: Floats
+    factor: Floats
+    bits: int
+    error: float
+    most: float
+
+    @classmethod
+    def none(cls) -> "Terms":
+        """Tables for a kernel that will not read them."""
+        return cls(np.empty(0), np.empty(0), 0, 0.0, 0.0)
+
+    @classmethod
+    def of(cls, criterion: ImpurityCriterion, n_classes: int, entries: int, whole_weight: float | None) -> "Terms":
+        """The tables for a tree of some entries, whose total weight is given if all their weights are whole."""
+        with blame(criterion):
+            most = float(criterion.impurity(np.ones((1, n_classes)))[0])
+            if whole_weight is not None and whole_weight <= max(4 * entries, 1 << 12):
+                term, factor = _tabulate(criterion, n_classes, np.arange(whole_weight + 1))
+                if term[0]:
+                    raise StrategyError("its term must be 0 for a count of 0")
+                factor[:2] = 0
+                return cls(term, factor, 0, 0.0, most)
+            bits = min(entries.bit_length() // 2 + 2, 12)  # This keeps the error well below what one row adds.
+            steps = 1 + np.arange(2 << bits) / (2 << bits)
+            shares = np.append((2.0 ** np.arange(-_OCTAVES, 0)[:, None] * steps).ravel(), [1, 1 + 2.0**-bits / 2])
+            shares = np.append(shares, 1 + 2.0**-bits)
+            term, factor = _tabulate(criterion, n_classes, shares)
+        # Every second point is kept, and those between show how far interpolation strays.
+        term_error, factor_error = (np.abs((table[:-1:2] + table[2::2]) / 2 - table[1::2]) for table in (term, factor))
+        error = (term_error * np.abs(factor[1::2]) / shares[1::2]).max() + abs(term[0] * factor[-1])
+        error += most * (factor_error / np.abs(factor[1::2])).max()
+        return cls(term[::2].copy(), factor[::2].copy(), bits, 1.25 * float(error), most)
+
+
+def _tabulate(criterion: ImpurityCriterion, n_classes: int, weights: Floats) -> tuple[Floats, Floats]:
+    term, of_half = (np.array(criterion.term(some), float) for some in (weights, weights / 2))
+    if not np.isfinite(term).all():
+        raise StrategyError("its term must be finite")
+    # Two equal classes have the same impurity at any weight, which settles the factor.
+    halves = float(criterion.impurity(1.0 * (np.arange(n_classes)[None] < 2))[0])
+    return term, weights * halves / (term - 2 * of_half)
+
+
+@inner
+def look_up(table: Floats, bits: int, weight: float) -> float:
+    """The value of one of the tables."""
+    if not bits:
+        return float(table[U(np.int64(weight))])
+    # The bits of a float count halvings and then equal steps within one, just as the table does.
+    place = np.float64(max(weight, _SMALLEST)).view(np.uint64) - np.float64(_SMALLEST).view(np.uint64)
+    at, rest = place >> U(52 - bits), np.int64((place << U(12 + bits)) >> U(12)) * 2.0**-52
+    return float(table[at] + rest * (table[at + U(1)] - table[at]))

@@ -1,0 +1,154 @@
+"""Declarations choose the shortcut, and no shortcut changes a tree."""
+
+import attrs
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+import dtframework as dt
+from dtframework.criteria import Gini, InformationGain, Variance
+from dtframework.sources import cutting
+from tests.engine.cases import build, cases
+from tests.sources import choices
+
+
+def undeclared(criterion, concave=False):
+    return type("Undeclared", (type(criterion),), {"concave": concave, "quadratic": False, "term": lambda *_: None})()
+
+
+def table(classes, rows=4000):
+    rng = np.random.default_rng(classes)
+    X = rng.normal(size=(rows, 5))
+    X[:, 1] = X[:, 1].round(1)
+    y = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=len(X))
+    X[rng.random(len(X)) < 0.1, 2] = np.nan
+    return X, np.digitize(y, np.linspace(-2, 2, classes + 1)[1:-1]) if classes else y, rng.lognormal(size=len(X))
+
+
+@pytest.fixture
+def ran(monkeypatch):
+    """The names of the shortcuts that have run."""
+    names, shortlist, bounded = set(), cutting.shortlist, cutting._bounded
+
+    def spy(cells, least, shortcuts, terms):
+        names.add("squares" if shortcuts.quadratic else "interpolated terms" if terms.bits else "terms")
+        return shortlist(cells, least, shortcuts, terms)
+
+    monkeypatch.setattr(cutting, "shortlist", spy)
+    monkeypatch.setattr(cutting, "_bounded", lambda *arguments: names.add("bounds") or bounded(*arguments))
+    return names
+
+
+class SameVariance(Variance):
+    def impurity(self, counts):
+        """A docstring changes nothing."""
+        return super().impurity(counts)
+
+    def statistics(self, *arguments, **keywords):
+        return super().statistics(*arguments, **keywords)
+
+    def value(self, sums):
+        return super().value(sums)
+
+    def compare(self, finalists):
+        return super().compare(finalists)
+
+
+class Halved(Gini):
+    def impurity(self, counts):
+        return super().impurity(counts / 2)
+
+
+class Mixin:
+    def impurity(self, counts):
+        return 1 - counts.max(axis=-1) / counts.sum(axis=-1)
+
+
+class Errors(Mixin, Gini):
+    pass
+
+
+class ConcaveErrors(Errors):
+    concave = True
+
+
+@pytest.mark.parametrize(
+    ("builder", "classes", "weighted", "expected"),
+    [
+        (dt.Builder(), 0, False, {"squares"}),
+        (dt.Builder(), 0, True, {"squares"}),
+        (dt.Builder(), 2, False, {"terms"}),
+        (dt.Builder(), 3, True, {"interpolated terms"}),
+        (dt.Builder(class_weight="balanced"), 2, False, {"interpolated terms"}),
+        (dt.Builder.c45(), 3, False, {"interpolated terms"}),  # The gaps make fractions of rows.
+        (dt.Builder.c45(missing="learned"), 3, False, {"terms"}),
+        (dt.Builder.cart(), 2, True, {"squares"}),
+        (dt.Builder.cart(), 3, False, {"terms"}),
+        (dt.Builder.cart(criterion=SameVariance()), 0, False, {"squares"}),
+        (dt.Builder.cart(criterion=ConcaveErrors()), 3, True, {"bounds"}),
+        (dt.Builder.cart(criterion=Halved()), 2, False, set()),
+        (dt.Builder.cart(criterion=Errors()), 2, False, set()),
+    ],
+)
+def test_declarations_choose_the_shortcut(ran, builder, classes, weighted, expected):
+    X, y, weights = table(classes)
+    attrs.evolve(builder, pruner=None, max_depth=2).build(X, y, sample_weight=weights if weighted else None)
+    assert ran == expected
+
+
+def test_overrides_that_only_call_super_change_nothing():
+    X, y, _ = table(0, 1000)
+    assert not SameVariance().overrides("compare")
+    assert dt.Builder(criterion=SameVariance()).build(X, y) == dt.Builder(criterion=Variance()).build(X, y)
+
+
+@pytest.mark.parametrize(("least", "weighted"), [(None, False), (7, False), (None, True)])
+@pytest.mark.parametrize("missing", ["learned", "fractional", "own_branch"])
+@pytest.mark.parametrize(("criterion", "classes"), [(Variance(), 0), (Gini(), 2), (Gini(), 12), (InformationGain(), 3)])
+def test_skipping_candidates_changes_no_large_tree(criterion, classes, missing, least, weighted):
+    X, y, weights = table(classes)
+    criteria = [undeclared(criterion), undeclared(criterion, concave=True), criterion]
+    builders = [dt.Builder.id3(criterion=c, missing=missing, min_samples_leaf=least, max_depth=12) for c in criteria]
+    expected, *trees = (builder.build(X, y, sample_weight=weights if weighted else None) for builder in builders)
+    assert all(tree == expected for tree in trees)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("preset", "classes"), [("default", 0), ("default", 2), ("c45", 4)])
+def test_skipping_changes_nothing_where_features_are_compared(preset, classes, weighted):
+    X, y, weights = table(classes)
+    builder = dt.Builder.preset(preset, pruner=None, max_depth=10)
+    data = builder.dataset(X, y, sample_weight=weights if weighted else None)
+    criterion = builder.objective(data).criterion
+    for concave in (False, True):
+        assert attrs.evolve(builder, criterion=undeclared(criterion, concave)).build(data) == builder.build(data)
+
+
+@attrs.frozen
+class Lopsided(dt.StoppingRule):
+    def allows(self, candidates):
+        return candidates.rows[:, 0] > 2 * candidates.rows[:, 1]
+
+
+@pytest.mark.parametrize("source", ["sorted", "histograms"])
+@pytest.mark.parametrize(("criterion", "classes"), [(Variance(), 0), (Gini(), 3), (dt.criteria.ChargedGain(), 2)])
+def test_where_a_rule_rejects_the_shortlist_the_other_cuts_get_their_turn(source, criterion, classes):
+    X, y, _ = table(classes)
+    with choices.using(source):
+        fast, plain = (
+            dt.Builder.id3(criterion=one, stopping=Lopsided(), max_depth=6).build(X, y)
+            for one in (criterion, undeclared(criterion))
+        )
+    assert fast == plain
+    assert fast.n_leaves > 20
+
+
+@settings(max_examples=100)
+@given(cases())
+def test_bounds_keep_the_ties_of_an_impurity_with_flat_stretches(case):
+    rows = [row._replace(y=str(row.y)[-1] in "A0123") for row in case.rows]
+    case = case._replace(rows=rows, multiway=True, class_weight={})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cutting, "_WORTH_BOUNDING", 1)
+        patch.setattr(cutting, "_LONG", 4)
+        assert build(case, criterion=ConcaveErrors()) == build(case, criterion=Errors())

@@ -1,0 +1,74 @@
+"""Every source grows the same trees."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dtframework as dt
+from dtframework.data import encoded, sorting
+from dtframework.support.workers import Workers
+from tests.engine.cases import build, cases
+from tests.sources import choices
+
+PENGUINS = dt.datasets.penguins()
+RECIPES = {
+    "default": dt.Builder(),
+    "id3": dt.Builder.id3(max_features=3),
+    "c45": dt.Builder.c45(),
+    "cart": dt.Builder.cart(pruner=None, max_depth=5),
+    "chaid": dt.Builder.chaid(),
+}
+
+
+@pytest.mark.parametrize("source", choices.NAMES)
+@pytest.mark.parametrize(
+    ("preset", "target"),
+    [*((name, "island") for name in RECIPES), *((name, "year") for name in RECIPES if name != "c45")],
+)
+def test_every_preset_grows_the_same_tree_from_every_source(source, preset, target):
+    task = "regression" if target == "year" else None
+    expected = RECIPES[preset].build(PENGUINS, target, task=task)
+    with choices.using(source):
+        assert RECIPES[preset].build(PENGUINS, target, task=task) == expected
+
+
+@settings(max_examples=100)
+@given(cases(), st.integers(0, 1000))
+def test_any_chunking_gives_the_same_tree_and_whole_sums_exactly(case, seed):
+    with choices.using("chunks", seed):
+        found = build(case)
+    assert found == (expected := build(case))
+    if found.classes and case.policy != "fractional":
+        assert np.array_equal(found.store.summary.sums, expected.store.summary.sums)
+
+
+def test_a_forced_split_works_from_every_source():
+    builder, split = dt.Builder.id3(max_depth=2), dt.Split("body_mass_g", cuts=[3500, 4500])
+    expected = builder.grow(builder.build(PENGUINS, "species"), PENGUINS, split=split)
+    for source in choices.NAMES:
+        with choices.using(source):
+            assert builder.grow(expected, PENGUINS, split=split) == expected
+
+
+def test_folds_and_repeated_builds_share_the_sorting_and_the_codes(monkeypatch):
+    calls, sort, number = [], encoded.sorted_cells, encoded.Codes.of
+    monkeypatch.setattr(encoded, "sorted_cells", lambda *arguments: calls.append("sort") or sort(*arguments))
+    monkeypatch.setattr(encoded.Codes, "of", lambda *arguments: calls.append("number") or number(*arguments))
+    random = np.random.default_rng(0)
+    X = np.column_stack([random.normal(size=3000).round(3), random.integers(5, size=3000)])
+    builder = dt.Builder.cart(max_depth=3)
+    dataset = builder.dataset(X, random.normal(size=3000))
+    targets = [X.sum(axis=1) + random.normal(size=3000) for _ in range(3)]
+    trees = [builder.build(dataset, y, sample_weight=1 + y**2) for y in targets]
+    assert calls == ["number", "sort", "sort"]
+    for tree, y in zip(trees, targets, strict=True):
+        assert np.array_equal(tree.store.summary.value, builder.build(X, y, sample_weight=1 + y**2).store.summary.value)
+
+
+def test_cells_rank_values_and_put_gaps_last():
+    values = np.array([[2.0], [np.nan], [-0.0], [-np.inf], [0.0], [np.nextafter(2, 3)]])
+    data = dt.Builder().dataset(values, list("aabbab"))
+    cells = data.encoded.cells(np.array([0]), np.arange(6, dtype=np.int32), Workers(1))[0, :-1]
+    assert (cells & sorting.ENTRY).tolist() == [3, 2, 4, 0, 5, 1]
+    assert (cells >> sorting.SHIFT).tolist() == [1, 2, 2, 3, 4, sorting.MISSING]
