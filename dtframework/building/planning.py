@@ -53,7 +53,7 @@ def rules(builder: "Builder") -> tuple[StoppingRule, ...]:
     return alternatives((*builder.stopping, *(rule(limit) for rule, limit in limits if limit is not None)))
 
 
-def count_features(given: Any, total: int) -> int | None:
+def count_features(given: int | float | str | None, total: int) -> int | None:
     """`max_features` as a count; None for all of them."""
     if given is None:
         return None

@@ -15,8 +15,8 @@ from typer import Argument, Option
 import dtframework as dt
 from dtframework.cli.output import say
 from dtframework.cli.report import report
-from dtframework.criteria.significance import evidence
 from dtframework.data import Dataset, MissingTargetError, Table, Task
+from dtframework.nodes.evidence import kish_size
 from dtframework.views.words import counted
 
 Result = TypeVar("Result")
@@ -141,7 +141,7 @@ def _sampling_facts(data: Dataset, has_frequency: bool) -> dict[str, str]:
     """What each of the options that say how the rows were sampled has found."""
     facts = {}
     if data.sample_weight is not None:
-        effective = evidence(data.weights.sum(), data.weights @ data.sample_weight)
+        effective = kish_size(data.weights.sum(), data.weights @ data.sample_weight)
         facts["weight"] = f"as informative as {counted(round(float(effective)), 'row')} of equal weight"
     if has_frequency:
         facts["frequency"] = counted(data.frequency.sum(), "observation")
