@@ -37,13 +37,10 @@ def report(dataset: Dataset) -> None:
     for word in _MAYBE_MISSING:
         if names := [feature.name for feature in schema.features if word in feature.codes]:
             _list("note", [f"{word} is a category, unless you pass --na {word}, in {names[0]}", *names[1:]])
-    for position, feature in enumerate(schema.features):
-        if doubt := _looks_like_identifier(feature, dataset.values[:, position]):
-            name = shlex.quote(feature.name)
-            advice = (
-                f"If it only labels the rows, pass --ignore {name}; if it says which belong together, --groups {name}"
-            )
-            _list("note", [f"{feature.name} {doubt}. {advice}"])
+    doubts = map(_looks_like_identifier, schema.features, dataset.values.T)
+    for name, doubt in [pair for pair in zip(schema.names, doubts, strict=True) if pair[1]][:_MOST_NAMES]:
+        ignore = f"If it only labels the rows, pass --ignore {shlex.quote(name)}"
+        _list("note", [f"{name} {doubt}. {ignore}; if it says which belong together, --groups {shlex.quote(name)}"])
 
 
 def _looks_like_identifier(feature: Feature, values: Floats) -> str | None:

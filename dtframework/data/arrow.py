@@ -23,6 +23,8 @@ def from_arrow(name: str, array: Any) -> Column:
     if types.is_nested(kind):
         raise nested_cells(name)
     if types.is_dictionary(kind):
+        if not kind.ordered and any(chunk.dictionary.null_count for chunk in array.chunks):
+            array = array.cast(kind.value_type).dictionary_encode()  # Arrow cannot join dictionaries that hold a null.
         return from_categories(name, *codes_and_levels(array), kind.ordered)
     if kind in (pa.string(), pa.large_string(), pa.string_view()):
         codes, levels = codes_and_levels(array.cast(pa.large_string()).dictionary_encode())

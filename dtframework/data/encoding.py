@@ -131,18 +131,19 @@ def encode_column(column: Column, feature: Feature) -> Floats:
         column = column.coded()  # Drops the levels that no row has, which must not raise.
     known = feature.codes
     codes = [known[level] if level in known else encode_value(feature, level) for level in column.levels]
-    encoded = column.spread(codes, np.nan, np.float32 if feature.categories else np.float64)
-    if feature.categories and not all(code >= 0 for code in codes):
-        warn_if_mostly_unseen(column, feature)
-    return encoded
+    if feature.categories:
+        warn_if_mostly_unseen(column, feature, codes)
+    return column.spread(codes, np.nan, np.float32 if feature.categories else np.float64)
 
 
-def warn_if_mostly_unseen(column: Column, feature: Feature) -> None:
-    """A few new categories are normal. If most values of a coded column are new, it is probably the wrong one."""
-    counts = np.bincount(column.values + 1, minlength=len(column.levels) + 1)[1:]
-    # An ordered feature would code a new category as missing.
-    coder = Coder(feature.name, Kind.CATEGORY, feature.categories) if feature.kind is Kind.ORDERED else feature.coder
-    unseen = counts * np.array([coder.code(level) == UNSEEN for level in column.levels], bool)
+def warn_if_mostly_unseen(column: Column, feature: Feature, codes: Sequence[float]) -> None:
+    """A few new categories are normal, but a column of them is probably a mistake. `codes` are those of its levels."""
+    if all(code >= 0 for code in codes):
+        return
+    if feature.kind is Kind.ORDERED:  # It codes a new category as missing.
+        codes = list(map(Coder(feature.name, Kind.CATEGORY, feature.categories).code, column.levels))
+    counts = np.bincount(column.values + 1, minlength=len(codes) + 1)[1:]
+    unseen = counts * (np.array(codes) == UNSEEN)
     if unseen.sum() >= _FEWEST_UNSEEN and unseen.sum() > counts.sum() / 2:
         warnings.warn(
             f"Most values of column {feature.name!r} were not seen in training: it has "

@@ -158,8 +158,7 @@ def encode_known_classes(column: Column, classes: Feature) -> Ints:
             f"No label in {column.name!r} is a class of the tree: it has {column.levels[0]!r}, and the classes "
             f"are {listed(classes.categories)}."
         )
-    if min(codes) < 0:
-        warn_if_mostly_unseen(column, classes)
+    warn_if_mostly_unseen(column, classes, codes)
     return column.spread(codes, -1, np.int32)
 
 

@@ -83,12 +83,13 @@ def _aligned_records(text: list[str], skipped: set[int]) -> list[Record] | None:
     values = "".join("v" if set(letters) != {" "} else " " for letters in itertools.zip_longest(*rows, fillvalue=" "))
     outline = "".join(max(pair) for pair in itertools.zip_longest(header, values, fillvalue=" "))
     spans: list[slice] = []
-    for span in (slice(*found.span()) for found in re.finditer(r"\S+", outline)):
-        # Every column has a name and values, so a piece that lacks either joins the one a single space away.
-        is_near = spans and spans[-1].stop + 1 == span.start
-        if is_near and not all(line[part].strip() for line in (header, values) for part in (spans[-1], span)):
-            span = slice(spans.pop().start, span.stop)
-        spans.append(span)
+    for span in reversed([slice(*found.span()) for found in re.finditer(r"\S+", outline)]):
+        # Every column but an index has a name and values, so a piece that lacks either joins one a single space away.
+        is_index = span.start == 0 and all(row[span].strip().isdigit() for row in rows)
+        is_near = spans and span.stop + 1 == spans[0].start and not is_index
+        if is_near and not all(line[part].strip() for line in (header, values) for part in (span, spans[0])):
+            span = slice(span.start, spans.pop(0).stop)
+        spans.insert(0, span)
     records = [(number, [line[span].strip() for span in spans]) for number, line in lines.items()]
     return None if any("  " in cell or cell.startswith('"') for _, cells in records for cell in cells) else records
 

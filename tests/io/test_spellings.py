@@ -162,6 +162,11 @@ def test_single_quotes_and_aligned_columns(saved, text):
     assert read(saved(text)).to_dict() == CITIES
 
 
+def test_a_frame_printed_with_its_row_numbers(saved):
+    frame = pd.DataFrame({"x": np.arange(-200, 0), "at": pd.date_range(AFTERNOON, periods=200), "y": "a b"})
+    assert_array_equal(make_dataset(saved(frame.to_string())).values, make_dataset(frame).values)
+
+
 def test_single_quotes_can_hold_the_separator(saved):
     assert read(saved("x,y\n'a, b',1\nc,2\n'd, e',3\n")).to_dict()["x"] == ["a, b", "c", "d, e"]
 
@@ -243,6 +248,11 @@ def test_a_folder_of_parquet_is_read_as_pandas_reads_it(tmp_path):
     (tmp_path / "notes.txt").write_text("Not a table at all.")
     with pytest.raises(DataError, match=r"not all Parquet.*notes\.txt"):
         read(tmp_path)
+
+
+def test_a_partition_can_be_missing(tmp_path):
+    pd.DataFrame({"x": [1, 2, 3], "shop": ["a", None, "b"]}).to_parquet(tmp_path, partition_cols=["shop"])
+    assert dict(zip(*read(tmp_path).to_dict().values(), strict=True)) == {1: "a", 2: None, 3: "b"}
 
 
 def test_an_empty_folder_is_named(tmp_path):
