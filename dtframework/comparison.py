@@ -1,6 +1,7 @@
 """`compare`: cross-validates several builders on the same folds."""
 
 import contextlib
+import inspect
 import os
 from collections.abc import Callable, Iterator, Mapping
 from time import perf_counter
@@ -9,33 +10,53 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from dtframework.arrays import Array, Floats
+from dtframework.arrays import Array, Floats, Ints
 from dtframework.builder import Builder
-from dtframework.data import Dataset, Schema, as_table, divisions, make_dataset
+from dtframework.data import Dataset, Schema, Table, as_table, divisions, labels_array, make_dataset
 from dtframework.data.divisions import Division, check_count
 from dtframework.data.sampling import Sampling
+from dtframework.data.subsets import rows_of
 from dtframework.errors import DataError, DTFrameworkError, StrategyError
 from dtframework.nodes.measure import decide
 from dtframework.nodes.predict import stops
+from dtframework.tree import Tree
 from dtframework.views.scores import class_scores, number_scores
 from dtframework.views.table import Records
 from dtframework.views.words import exact
 
+_NOT_SCORES = ("data", "builder", "repeat", "fold", "rows", "leaves", "seconds", "score_sd")
+_MOST_REPEATED = 10**7
+
 
 class _Fold(NamedTuple):
-    """One tree's predictions for the rows that it was grown without. Weights average 1 over all the data."""
+    """One tree's predictions for the rows that it was grown without. Weights average 1 over all the data.
+
+    `positions` are those of the rows in the caller's table, and `custom` holds the results of `scoring`.
+    """
 
     repeat: int
     place: int
     fold: Any
-    rows: float
+    positions: Ints
+    frequency: Floats
     target: Array
     weights: Floats
     value: Floats
     label: Array
+    outputs: tuple[str, ...]
     loss: Any
+    custom: dict[str, float | None]
     leaves: int
     seconds: float
+
+
+class _Source(NamedTuple):
+    """A data set as the caller gave it, as a table and encoded. Encoding keeps the rows at `positions`."""
+
+    given: Any
+    table: Table
+    dataset: Dataset
+    positions: Ints
 
 
 class Comparison(Records):
@@ -44,6 +65,7 @@ class Comparison(Records):
     Its columns are `data`, `builder`, `repeat`, `fold`, `rows` (held out), `score` (accuracy or R²), `leaves` and
     `seconds` (to build). Classes add `balanced_accuracy`, `auc`, `log_loss` and `errors`; numbers add `rmse` and `mae`.
     A criterion that predicts something other than its targets, such as an effect, gives its own `loss` per row instead.
+    Each function in `scoring` adds a column, or replaces the one of its name.
 
     `rows` counts observations. Scores, `errors` and the confusion matrix use sample weights, scaled to average 1.
     """
@@ -55,13 +77,15 @@ class Comparison(Records):
         """A row for each data set and builder.
 
         Scores are pooled over the held-out predictions of all folds, and then averaged over repeats. `score_sd` is
-        the standard deviation of the folds' own scores. `leaves` and `seconds` are means per tree.
+        the standard deviation of the folds' own scores. `leaves`, `seconds` and the results of `scoring` are means
+        per tree.
         """
         table = Records()
         for (data, builder), folds in self._folds.items():
             repeats = sorted({fold.repeat for fold in folds})
             pooled = [_scores([f for f in folds if f.repeat == repeat], self._schemas[data]) for repeat in repeats]
             scores = {name: _mean([found[name] for found in pooled]) for name in pooled[0]}
+            scores |= {name: _mean([fold.custom[name] for fold in folds]) for name in folds[0].custom}
             own = [row["score"] for row in self if (row["data"], row["builder"]) == (data, builder)]
             own = [score for score in own if score is not None]
             spread = float(np.std(own, ddof=1)) if len(own) > 1 else None
@@ -76,11 +100,8 @@ class Comparison(Records):
             builder: Its name, if there are several.
             data: Its name, if there are several.
         """
-        found = [key for key in self._folds if data in (None, key[0]) and builder in (None, key[1])]
-        if len(found) != 1:
-            raise DataError(f"Name one data set and builder, among {list(self._folds)}.")
-        folds, classes = self._folds[found[0]], self._schemas[found[0][0]].classes
-        if not classes:
+        folds, schema = self._one(builder, data)
+        if not (classes := schema.classes):
             raise DataError("Regression has no confusion matrix. See rmse and mae in the summary.")
         counts = np.zeros((len(classes), len(classes)))
         for fold in folds:
@@ -89,6 +110,34 @@ class Comparison(Records):
         names = [f"predicted {exact(label)}" for label in classes]
         rows = zip(classes, counts.tolist(), strict=True)
         return Records({"actual": label} | dict(zip(names, row, strict=True)) for label, row in rows)
+
+    def predictions(self, builder: str | None = None, data: str | None = None) -> Records:
+        """Out-of-fold predictions: a record for each held-out row, by repeat and then in the order of the table.
+
+        The columns are `row` (the position in the table), `repeat`, `fold`, `rows` (its observations in that fold),
+        `actual` and `predicted`, and for classes a probability `P(class)` each. Several targets or outputs are
+        told apart by name, as in `predicted width`. A row that is never scored, for its weight of 0 or for being
+        in the first period, is left out; one with a frequency may be in several folds.
+
+        Args:
+            builder: Its name, if there are several.
+            data: Its name, if there are several.
+
+        Examples:
+            >>> import dtframework as dt
+            >>> held = dt.compare("id3", dt.datasets.weather(), folds=2).predictions()
+            >>> len(held), held.columns
+            (14, ['row', 'repeat', 'fold', 'rows', 'actual', 'predicted', 'P(no)', 'P(yes)'])
+        """
+        folds, schema = self._one(builder, data)
+        records = (record for fold in folds for record in _predictions(fold, schema))
+        return Records(sorted(records, key=lambda record: (record["repeat"], record["row"])))
+
+    def _one(self, builder: str | None, data: str | None) -> tuple[list[_Fold], Schema]:
+        found = [key for key in self._folds if data in (None, key[0]) and builder in (None, key[1])]
+        if len(found) != 1:
+            raise DataError(f"Name one data set and builder, among {list(self._folds)}.")
+        return self._folds[found[0]], self._schemas[found[0][0]]
 
 
 def compare(
@@ -103,6 +152,7 @@ def compare(
     folds: Any = 10,
     repeats: int = 1,
     random_state: int = 0,
+    scoring: Mapping[str, Callable[..., float | None]] | None = None,
     progress: Callable[[float], None] | None = None,
     **options: Any,
 ) -> Comparison:
@@ -121,6 +171,9 @@ def compare(
             Or each row's fold; for several data sets, a dict of those by name.
         repeats: How many times to deal the folds anew.
         random_state: The seed for the folds.
+        scoring: Further scores by name. `function(tree, data, target)` gets a fold's held-out rows, in the form
+            in which they were given (a `Table` for a path or a `Dataset`), and their targets as an array.
+            It gets their weights too if it has a parameter `sample_weight`.
         progress: Called after each tree with the fraction of the work that is done.
         **options: The other keywords of `Builder.build`, such as `ignore`.
 
@@ -132,29 +185,34 @@ def compare(
     """
     check_count("repeats", repeats, 1)
     check_count("random_state", random_state, 0)
-    named, tables = _builders(builders), _tables(data, target)
+    named, tables, scoring = _builders(builders), _tables(data, target), _scoring(scoring)
     sampling = Sampling(sample_weight, frequency, groups, time)
     result = Comparison()
     result._folds, result._schemas = {}, {}
-    for done, (name, (table, labels)) in enumerate(tables.items()):
-        dataset = _encoded(named, table, labels, options | sampling._asdict())
+    for done, (name, (given, labels)) in enumerate(tables.items()):
+        table = as_table(given)
+        dataset = _encoded(named, given if isinstance(given, Dataset) else table, labels, options | sampling._asdict())
+        kept = np.arange(len(table)) if len(table) == len(dataset) else sampling.read(table)[1].nonzero()[0]
         if isinstance(folds, Mapping) and name not in folds:
             raise DataError(f"folds has no entry for the data set {name!r}.")
         asked = folds[name] if isinstance(folds, Mapping) else folds
         if np.ndim(asked) == 0:
             total, parts = divisions.dealt(dataset, asked, repeats, random_state)
         else:
-            total, parts = divisions.given(dataset, _of_counted_rows(asked, table, sampling, dataset), repeats)
+            asked = np.asarray(asked)
+            total, parts = divisions.given(dataset, asked[kept] if len(asked) == len(table) else asked, repeats)
         result._schemas[name] = dataset.schema
-        for step, (label, fold) in enumerate(_trials(named, dataset, parts), 1):
+        trials = _trials(named, _Source(given, table, dataset, kept), parts, scoring)
+        for step, (label, fold) in enumerate(trials, 1):
             result._folds.setdefault((name, label), []).append(fold)
             if progress:
                 progress((done + step / (total * len(named))) / len(tables))
     for (name, label), tried in result._folds.items():
         for fold in sorted(tried, key=lambda fold: (fold.repeat, fold.place)):
-            which = {"data": name, "builder": label, "repeat": fold.repeat, "fold": fold.fold, "rows": fold.rows}
+            which = {"data": name, "builder": label, "repeat": fold.repeat, "fold": fold.fold}
+            which["rows"] = float(fold.frequency.sum())
             cost = {"leaves": fold.leaves, "seconds": fold.seconds}
-            result.append(which | _scores([fold], result._schemas[name]) | cost)
+            result.append(which | _scores([fold], result._schemas[name]) | fold.custom | cost)
     return result
 
 
@@ -166,6 +224,16 @@ def _builders(given: Any) -> dict[str, Builder]:
     if not named or not all(isinstance(builder, Builder) for builder in named.values()):
         raise StrategyError(f"compare needs one or more Builders or names of presets, not {list(named.values())!r}.")
     return named
+
+
+def _scoring(given: Any) -> Mapping[str, Callable[..., Any]]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping) or not all(isinstance(name, str) and callable(given[name]) for name in given):
+        raise StrategyError(f"scoring must be a dict from a name to a function(tree, data, target), not {given!r}.")
+    if taken := [name for name in given if name in _NOT_SCORES]:
+        raise StrategyError(f"The result has a column {taken[0]!r} of its own. Give that score another name.")
+    return given
 
 
 def _name_of(builder: Any) -> str:
@@ -220,23 +288,15 @@ def _encoded(builders: dict[str, Builder], table: Any, target: Any, options: dic
     return make_dataset(table, target, **options)
 
 
-def _of_counted_rows(folds: Any, table: Any, sampling: Sampling, dataset: Dataset) -> Array:
-    """Given folds without those of the rows of weight 0, which the dataset has left out."""
-    fold = np.asarray(folds)
-    if len(fold) > len(dataset):
-        counted = sampling.read(as_table(table))[1]
-        return fold[counted] if len(fold) == len(counted) else fold
-    return fold
-
-
-def _trials(builders: dict[str, Builder], data: Dataset, parts: Iterator[Division]) -> Iterator[tuple[str, _Fold]]:
+def _trials(
+    builders: dict[str, Builder], source: _Source, parts: Iterator[Division], scoring: Mapping[str, Callable[..., Any]]
+) -> Iterator[tuple[str, _Fold]]:
     """Each builder's name and result, on each division in turn."""
     for builder in builders.values():
-        _warm_up(builder, data)
-    mean_weight = float(data.weights.sum() / data.frequency.sum())
+        _warm_up(builder, source.dataset)
     for part in parts:
         for name, builder in builders.items():
-            yield name, _try(builder, part, mean_weight)
+            yield name, _try(builder, source, part, scoring)
 
 
 def _warm_up(builder: Builder, data: Dataset) -> None:
@@ -245,8 +305,8 @@ def _warm_up(builder: Builder, data: Dataset) -> None:
         builder.build(data.take(np.arange(0, len(data), max(len(data) // 40, 1))))
 
 
-def _try(builder: Builder, part: Division, mean_weight: float) -> _Fold:
-    repeat, place, fold, rest, held = part
+def _try(builder: Builder, source: _Source, part: Division, scoring: Mapping[str, Callable[..., Any]]) -> _Fold:
+    repeat, place, fold, rest, held, positions = part
     own = {name: column for name, column in rest.side.items() if name in builder.criterion.side_columns}
     began = perf_counter()
     tree = builder.build(attrs.evolve(rest, side=own))
@@ -256,8 +316,47 @@ def _try(builder: Builder, part: Division, mean_weight: float) -> _Fold:
     value[found.spread] = found.mixed
     label = decide(value, store.costs) if tree.classes else found.node[:0]
     loss = None if tree.classes or store.outputs == tree.schema.targets else tree.evaluate(held)["loss"]
-    rows, weights = float(held.frequency.sum()), held.weights / mean_weight
-    return _Fold(repeat, place, fold, rows, held.target, weights, value, label, loss, tree.n_leaves, seconds)
+    weights = held.weights * (source.dataset.frequency.sum() / source.dataset.weights.sum())
+    custom = {name: _custom_score(name, function, tree, source, part) for name, function in scoring.items()}
+    rows = (source.positions[positions], held.frequency, held.target, weights)
+    return _Fold(repeat, place, fold, *rows, value, label, store.outputs, loss, custom, tree.n_leaves, seconds)
+
+
+def _custom_score(name: str, function: Callable[..., Any], tree: Tree, source: _Source, part: Division) -> float | None:
+    held, rows, weights = part.held, np.arange(len(part.held)), {}
+    if "sample_weight" in inspect.signature(function).parameters:
+        weights["sample_weight"] = held.weights.copy()
+    elif held.frequency.sum() - len(held) > _MOST_REPEATED:
+        raise DataError(
+            f"A fold has too many observations to repeat. Give the score {name!r} a sample_weight parameter."
+        )
+    else:
+        rows = rows.repeat(held.frequency.round().astype(int))
+    target = labels_array(held.schema)[held.target[rows]] if tree.classes else held.target[rows]
+    found = function(
+        tree, rows_of(source.given, source.positions[part.positions[rows]], source.table), target, **weights
+    )
+    if found is not None and (np.ndim(found) or np.asarray(found).dtype.kind not in "biuf"):
+        raise StrategyError(f"The score {name!r} must give one number, or None, not a {type(found).__name__}.")
+    return None if found is None or np.isnan(found) else float(found)
+
+
+def _predictions(fold: _Fold, schema: Schema) -> Iterator[dict[str, Any]]:
+    def named(word: str, names: tuple[str, ...], values: Array) -> dict[str, Array]:
+        columns = zip(names, values.reshape(len(values), -1).T, strict=True)
+        return {word if len(names) == 1 else f"{word} {name}": column for name, column in columns}
+
+    if schema.classes:
+        labels = labels_array(schema)
+        columns = {"actual": labels[fold.target], "predicted": labels[fold.label]}
+        columns |= {f"P({exact(label)})": fold.value[:, at] for at, label in enumerate(schema.classes)}
+    else:
+        columns = named("actual", schema.targets, fold.target) | named("predicted", fold.outputs, fold.value)
+    for row, rows, *cells in zip(
+        *(c.tolist() for c in (fold.positions, fold.frequency, *columns.values())), strict=True
+    ):
+        which = {"row": row, "repeat": fold.repeat, "fold": fold.fold, "rows": rows}
+        yield which | dict(zip(columns, cells, strict=True))
 
 
 def _mean(values: list[Any]) -> float | None:

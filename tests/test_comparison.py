@@ -1,6 +1,8 @@
 import attrs
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn import metrics
 
@@ -161,3 +163,79 @@ def test_a_tree_may_be_tuned_on_a_single_group_or_time(frame, keyword, count):
 def test_impossible_folds_are_refused(frame, options, message):
     with pytest.raises(dt.DataError, match=message):
         dt.compare(STUMP, frame, **options)
+
+
+def test_out_of_fold_predictions_are_those_of_trees_that_never_saw_the_row(frame, classes):
+    held = dt.compare(STUMP, classes, folds=3, repeats=2).predictions()
+    assert (held["row"], held["repeat"]) == ([*range(90)] * 2, [0] * 90 + [1] * 90)
+    for one in (held[:90], held[90:]):
+        fold = np.array(one["fold"])
+        assert one["actual"] == classes.y.tolist()
+        assert one["predicted"] == out_of_fold(STUMP, classes, fold, "predict").tolist()
+        assert one["P(low)"] == pytest.approx(out_of_fold(STUMP, classes, fold, "predict_proba")[:, 1])
+    held = dt.compare({"one": STUMP, "two": "id3"}, frame, folds=3).predictions("one")
+    assert held["predicted"] == pytest.approx(out_of_fold(STUMP, frame, np.array(held["fold"]), "predict"))
+
+
+def test_predictions_name_the_callers_rows_and_count_their_observations(frame):
+    frequency = np.arange(90) % 4
+    held = dt.compare(STUMP, frame, frequency=frequency, folds=3).predictions()
+    assert np.bincount(held["row"], held["rows"]).tolist() == frequency.tolist()
+    assert held["actual"] == frame.y[held["row"]].tolist()
+    assert dt.compare(STUMP, frame, time=range(90), folds=2).predictions()["row"] == [*range(30, 90)]
+
+
+def accuracy(tree, data, target):
+    return np.mean(tree.predict(data) == target)
+
+
+@pytest.mark.parametrize(
+    "form", ["pandas", "polars", "arrow", "lists", "series", "records", "array", "path", "dataset"]
+)
+def test_a_score_gets_the_held_out_rows_in_the_callers_form(classes, form, tmp_path):
+    numbered, seen = classes.assign(y=classes.y == "high").set_axis(range(90, 0, -1)), set()
+    numbered.to_csv(tmp_path / "rows.csv", index=False)
+    given = {
+        "pandas": numbered,
+        "polars": pl.from_pandas(numbered),
+        "arrow": pa.Table.from_pandas(numbered, preserve_index=False),
+        "lists": numbered.to_dict("list"),
+        "series": numbered.to_dict("series"),
+        "records": numbered.to_dict("records"),
+        "array": numbered.to_numpy(float),
+        "path": tmp_path / "rows.csv",
+        "dataset": STUMP.dataset(numbered),
+    }[form]
+    scoring = {"mine": accuracy, "form": lambda tree, data, target: seen.add(type(data))}
+    result = dt.compare(STUMP, given, folds=3, scoring=scoring, task="classification")
+    assert result["mine"] == pytest.approx(result["score"])
+    assert result.summary()[0]["mine"] == pytest.approx(np.mean(result["score"]))
+    assert issubclass(seen.pop(), dt.data.Table if form in ("path", "dataset") else type(given))
+
+
+def test_a_score_sees_ignored_columns_observations_and_weights(classes):
+    def weighted(tree, data, target, sample_weight):
+        return np.average(tree.predict(data) == target, weights=sample_weight)
+
+    table = classes.assign(n=np.arange(90) % 3, w=np.arange(90) % 5 + 1, amount=2)
+    scoring = {"plain": accuracy, "weighted": weighted, "auc": lambda tree, data, target: data.amount.sum()}
+    counted = dt.compare(STUMP, table, "y", frequency="n", ignore=["w", "amount"], scoring=scoring, folds=3)
+    assert counted["plain"] == counted["weighted"] == pytest.approx(counted["score"])
+    assert (counted["auc"], counted.summary()["auc"]) == ([60] * 3, [60])
+    both = dt.compare(STUMP, table, "y", frequency="n", sample_weight="w", scoring=scoring, folds=3)
+    assert both["weighted"] == pytest.approx(both["score"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"scoring": accuracy}, "must be a dict"),
+        ({"scoring": {"f1": "f1"}}, "must be a dict"),
+        ({"scoring": {"fold": accuracy}}, "another name"),
+        ({"scoring": {"all": lambda tree, data, target: target}}, "'all' must give one number"),
+        ({"scoring": {"mine": accuracy}, "frequency": 10**7}, "sample_weight parameter"),
+    ],
+)
+def test_unusable_scores_are_refused(classes, options, message):
+    with pytest.raises(dt.DTFrameworkError, match=message):
+        dt.compare(STUMP, classes, folds=2, **options)

@@ -9,7 +9,7 @@ import numpy as np
 
 from dtframework.arrays import Array, Ints
 from dtframework.data.dataset import Dataset
-from dtframework.data.folds import folds
+from dtframework.data.folds import folds, folds_with_rows
 from dtframework.errors import DataError
 
 
@@ -22,6 +22,7 @@ class Division(NamedTuple):
         fold: Its name.
         rest: The rows to grow from.
         held: The rows to score.
+        positions: Where those rows are in the whole data.
     """
 
     repeat: int
@@ -29,6 +30,7 @@ class Division(NamedTuple):
     fold: Any
     rest: Dataset
     held: Dataset
+    positions: Ints
 
 
 def check_count(name: str, value: Any, least: int) -> None:
@@ -63,8 +65,8 @@ def dealt(data: Dataset, count: int, repeats: int, seed: int) -> tuple[int, Iter
     def divisions() -> Iterator[Division]:
         for repeat, one in enumerate(np.random.default_rng(seed).integers(2**31, size=repeats).tolist()):
             places = range(count) if data.time is None else range(_periods(data, count, one))[::-1]
-            for place, (rest, held) in zip(places, folds(data, count, one), strict=False):
-                yield Division(repeat, place, place, _to_grow_from(rest), held)
+            for place, (rest, held, rows) in zip(places, folds_with_rows(data, count, one), strict=False):
+                yield Division(repeat, place, place, _to_grow_from(rest), held, rows)
 
     return count * repeats, divisions()
 
@@ -95,8 +97,8 @@ def given(data: Dataset, fold_of_row: Array, repeats: int) -> tuple[int, Iterato
 
     def division(at: int) -> Division:
         rest = place != at if data.time is None else place < at
-        held = data.take((place == at).nonzero()[0])
-        return Division(0, at, labels[at], _to_grow_from(data.take(rest.nonzero()[0])), held)
+        rows = (place == at).nonzero()[0]
+        return Division(0, at, labels[at], _to_grow_from(data.take(rest.nonzero()[0])), data.take(rows), rows)
 
     scored = range(0 if data.time is None else 1, len(names))
     return len(scored), map(division, scored)

@@ -31,10 +31,15 @@ def folds(data: Dataset, count: int, seed: int = 0) -> Iterator[tuple[Dataset, D
         >>> sorted(held.values[:, 0].tolist() for rest, held in folds(data, 3))
         [[0.0, 2.0], [1.0, 3.0], [4.0, 5.0]]
     """
+    return ((rest, held) for rest, held, _ in folds_with_rows(data, count, seed))
+
+
+def folds_with_rows(data: Dataset, count: int, seed: int) -> Iterator[tuple[Dataset, Dataset, Ints]]:
+    """As `folds`, with the positions in `data` of the rows to score."""
     periods = np.arange(count + 1, 0, -1) / (count + 1)
     for rest, held in _divisions(data, np.full(count, 1 / count), periods, seed):
         if rest.any() and held.any():
-            yield _part(data, rest), _part(data, held)
+            yield _part(data, rest), _part(data, held), held.nonzero()[0]
 
 
 def hold_out(data: Dataset, fraction: float, seed: int = 0) -> tuple[Dataset, Dataset]:
