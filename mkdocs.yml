@@ -45,6 +45,7 @@ nav:
       - Pictures: pictures.md
       - Guided growth: guided.md
       - Assembling by hand: assembling.md
+      - Many trees from one table: guides/boosting.md
       - Saving and exporting: saving.md
       - scikit-learn: sklearn.md
       - Command line: cli.md
