@@ -33,6 +33,7 @@ class Cells:
         tables, lines = zip(*blocks or [(split("\n", len(names))[:0], np.zeros(0, int))], strict=True)
         self.columns, self.lines = pa.concat_tables(tables).columns, np.concatenate(lines)
         self.notes: list[str] = []
+        pa.default_memory_pool().release_unused()  # Or Arrow keeps what splitting took, which NumPy cannot reuse.
 
     def texts(self, cells: Any) -> list[str]:
         """Part of a column as tidy Python text."""
