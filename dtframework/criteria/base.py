@@ -80,9 +80,11 @@ class SplitScorer(abc.ABC):
 
     Attributes:
         per_row: Whether the score is an average over the node's rows (a gain), not a total (a test statistic).
+        compares_p_values: Whether `compare` gives `-ln p`, after any adjustment. Nodes then keep their `p_value`.
     """
 
     per_row: ClassVar[bool] = True
+    compares_p_values: ClassVar[bool] = False
 
     @abc.abstractmethod
     def score(self, parent: Floats, children: Floats) -> Floats:

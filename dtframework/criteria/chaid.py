@@ -12,6 +12,7 @@ class _Test(SplitCriterion):
     """Scores a split by the p-value of the test that suits the task."""
 
     per_row = False
+    compares_p_values = True
 
     def score(self, parent: Floats, children: Floats) -> Floats:
         """`-ln p`."""

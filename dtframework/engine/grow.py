@@ -43,8 +43,8 @@ def grow(plan: Plan, source: Source, start: Start, progress: Callable[[float], N
                 continue
 
             # Decide where rows without a value go, and divide the rows among the children.
-            router = route(plan, source, frontier, chosen)
-            children = recorder.split(frontier, chosen, router)
+            router, has_gaps = route(plan, source, frontier, chosen)
+            children = recorder.split(frontier, chosen, router, has_gaps)
             portions = source.partition(chosen.splits, router).portions()
             pending += [(part, children.take(span)) for part, span in reversed(portions)]  # The last is popped first.
         if progress:

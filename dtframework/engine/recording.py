@@ -51,6 +51,8 @@ class _Split(NamedTuple):
     score: Floats
     above_cut: Floats
     router: Router
+    has_gaps: Bools
+    log_p: Floats | None
 
 
 class TreeRecorder:
@@ -98,10 +100,13 @@ class TreeRecorder:
         """Record why nodes are leaves."""
         self._stops.append((ids, reason))
 
-    def split(self, frontier: Frontier, chosen: ChosenSplits, router: Router) -> NewNodes:
+    def split(self, frontier: Frontier, chosen: ChosenSplits, router: Router, has_gaps: Bools) -> NewNodes:
         """Record the splits of some nodes, and return their children."""
         (node, table, _), n_branches = chosen.splits, lengths(chosen.splits.start)
-        self._splits.append(_Split(frontier.id.take(node), chosen.score, chosen.above_cut, router))
+        log_p = None
+        if self.plan.criterion.compares_p_values and chosen.merit is not None:
+            log_p = np.minimum(-chosen.merit[node, table.feature], 0)
+        self._splits.append(_Split(frontier.id.take(node), chosen.score, chosen.above_cut, router, has_gaps, log_p))
         parent = node.repeat(n_branches)
         context = frontier.context.below(parent, table.feature.repeat(n_branches), chosen.merit)
         return NewNodes(frontier.id.take(parent), router.share, context, frontier.rows.take(parent))
@@ -162,11 +167,15 @@ class TreeRecorder:
         for ids, why in self._stops:
             reason[ids] = why
         n_tests, missing, score = np.zeros(count, np.int64), np.full(count, STOP), np.zeros(count)
-        table, inner = SplitTable.empty(), parent[:0]
+        table, inner, has_gaps, log_p = SplitTable.empty(), parent[:0], np.zeros(count, bool), np.full(count, np.nan)
+        for split in splits:
+            if split.log_p is not None:
+                log_p[split.id] = split.log_p
         if splits:
             inner = np.concatenate([split.id for split in splits])
             n_tests[inner] = np.concatenate([lengths(split.router.split_start) for split in splits])
             missing[inner] = np.concatenate([split.router.missing for split in splits])
+            has_gaps[inner] = np.concatenate([split.has_gaps for split in splits])
             score[inner] = np.concatenate([split.score for split in splits])
             table, first_test = SplitTable.join([split.router.splits for split in splits]), offsets(n_tests[inner])
             table = placed(plan, table, first_test[:-1], np.concatenate([split.above_cut for split in splits]))
@@ -195,6 +204,8 @@ class TreeRecorder:
             outputs=outputs,
             class_weight=plan.objective.class_weight,
             costs=plan.objective.costs,
+            has_gaps=has_gaps,
+            log_p=log_p,
         )
         if dropped is not None and len(dropped):
             return store.rearranged(np.where(np.isin(parent, dropped), DROPPED, parent))

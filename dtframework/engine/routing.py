@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dtframework.arrays import Floats, Ints, lengths, offsets, owners
+from dtframework.arrays import Bools, Floats, Ints, lengths, offsets, owners
 from dtframework.engine.plan import Plan
 from dtframework.engine.search import ChosenSplits
 from dtframework.errors import StrategyError, blame
@@ -21,21 +21,20 @@ from dtframework.support.tolerance import SLACK
 _MOST_TABULATED = 16
 
 
-def route(plan: Plan, source: Source, frontier: Frontier, chosen: ChosenSplits) -> Router:
-    """All that decides where rows go from the nodes that are split."""
+def route(plan: Plan, source: Source, frontier: Frontier, chosen: ChosenSplits) -> tuple[Router, Bools]:
+    """All that decides where rows go from the nodes that are split; and which of them hold rows without a value."""
     splits, policy = chosen.splits, chosen.policy
     weights = source.branch_weights(splits)
     if frontier.factor is not None:
         weights = weights * frontier.factor.take(splits.node).repeat(lengths(splits.start))
+    has_gaps = np.add.reduceat(weights, splits.start[:-1]) < frontier.weight.take(splits.node) * SLACK
     cross_tabs = functools.partial(_cross_tabs, plan, source, frontier, splits, weights)
     shown = Chosen(plan.schema.features, splits.table.feature, splits.start, weights, chosen.placement, cross_tabs)
     with blame(policy):
         router = _checked_router(splits, policy.route(shown), shown)
-        if not policy.spreads and router.missing.min() < STOP:
-            has_gaps = np.add.reduceat(weights, splits.start[:-1]) < frontier.weight.take(splits.node) * SLACK
-            if (has_gaps & (router.missing == SPREAD)).any():
-                raise StrategyError("it must not spread rows unless it declares `spreads`")
-    return router
+        if not policy.spreads and router.missing.min() < STOP and (has_gaps & (router.missing == SPREAD)).any():
+            raise StrategyError("it must not spread rows unless it declares `spreads`")
+    return router, has_gaps
 
 
 def _checked_router(splits: Splits, routing: Routing, chosen: Chosen) -> Router:

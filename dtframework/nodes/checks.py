@@ -85,9 +85,9 @@ def _check_arrays(store: NodeStore) -> None:
         raise DataError("A regression tree needs the names of its outputs, and a classification tree has none.")
     expected: list[tuple[Any, str, type, tuple[int, ...]]] = [
         *((store, name, np.int64, (n,)) for name in ("parent", "missing")),
-        *((store, name, np.float64, (n,)) for name in ("share", "score", "gain")),
+        *((store, name, np.float64, (n,)) for name in ("share", "score", "gain", "log_p")),
         (store, "split_start", np.int64, (n + 1,)),
-        (store, "forced", np.bool_, (n,)),
+        *((store, name, np.bool_, (n,)) for name in ("forced", "has_gaps")),
         (store, "stop_reason", np.object_, (n,)),
         (store, "class_weight", np.float64, (n_classes,)),
         (store, "costs", np.float64, (n_classes, n_classes)),
@@ -184,6 +184,7 @@ def _check_amounts(store: NodeStore) -> None:
     _require(np.isfinite(summary.value), "has a prediction that is not finite")
     if store.schema.classes:
         _require(np.abs(summary.value - 0.5) <= 0.5 + _ROUNDING, "has a probability outside 0 to 1")
+    _require(~(store.log_p > 0), "has a p-value above 1")
     shares = np.bincount(store.parent[1:], store.share[1:], len(store))
     _require((store.missing != SPREAD) | (np.abs(shares - 1) < _ROUNDING), "spreads rows in shares that do not total 1")
     for name, given in (("class weights", store.class_weight), ("costs", store.costs)):

@@ -1,5 +1,6 @@
 """`Node` and `Split`: one node of a tree, in the user's own names and values."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
@@ -204,6 +205,12 @@ class Node:
     def score(self) -> float | None:
         """The criterion's score of the node's split; None for a leaf."""
         return None if self.is_leaf else float(self._store.score[self.id])
+
+    @property
+    def p_value(self) -> float | None:
+        """The adjusted p-value by which a test chose the node's split; None if none did."""
+        log_p = self._store.log_p[self.id]
+        return None if math.isnan(log_p) else math.exp(log_p)
 
     @property
     def forced(self) -> bool:

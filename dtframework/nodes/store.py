@@ -17,7 +17,13 @@ from dtframework.nodes.summary import Summary
 DROPPED = -2
 """In place of a parent: leave this node, and all below it, out of the tree."""
 
-_PER_NODE = ("missing", "share", "score", "gain", "forced", "stop_reason")
+PER_NODE = ("missing", "share", "score", "gain", "forced", "stop_reason", "has_gaps", "log_p")
+"""The fields, besides `parent`, that hold one value for each node."""
+_AT_LEAF = {"missing": STOP, "score": 0, "gain": 0, "forced": False, "has_gaps": False, "log_p": np.nan}
+
+
+def _filled(value: Any) -> Any:
+    return attrs.Factory(lambda store: np.full(len(store.parent), value), takes_self=True)
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -43,6 +49,8 @@ class NodeStore:
         outputs: The names of a regression tree's outputs.
         class_weight: `(classes,)`, if any.
         costs: `(actual, predicted)`, if any.
+        has_gaps: Whether, when a node was split, some of its rows lacked the value. False if that is not known.
+        log_p: The logarithm of the adjusted p-value by which its split was chosen; NaN if there was no test.
     """
 
     schema: Schema
@@ -59,6 +67,8 @@ class NodeStore:
     outputs: tuple[str, ...] = ()
     class_weight: Floats | None = None
     costs: Floats | None = None
+    has_gaps: Bools = attrs.field(default=_filled(False))
+    log_p: Floats = attrs.field(default=_filled(np.nan))
 
     def __attrs_post_init__(self) -> None:
         object.__setattr__(self, "summary", self.summary.completed(self.class_weight))
@@ -67,7 +77,7 @@ class NodeStore:
 
     def _arrays(self) -> Iterator[Array]:
         yield from (self.parent, self.split_start, *self.splits, *self.summary)
-        yield from (getattr(self, name) for name in _PER_NODE)
+        yield from (getattr(self, name) for name in PER_NODE)
         yield from (array for array in (self.class_weight, self.costs) if array is not None)
 
     def __len__(self) -> int:
@@ -164,8 +174,8 @@ class NodeStore:
         order, new_parent = _breadth_first(np.array(parent), parent.argsort(kind="stable"))
         inner = np.zeros(len(order), bool)
         inner[new_parent[1:]] = True
-        fields: dict[str, Any] = {name: getattr(self, name)[order] for name in _PER_NODE}
-        for name, blank in (("missing", STOP), ("score", 0), ("gain", 0), ("forced", False)):
+        fields: dict[str, Any] = {name: getattr(self, name)[order] for name in PER_NODE}
+        for name, blank in _AT_LEAF.items():
             fields[name][~inner] = blank
         fields["share"][0] = 0
         return attrs.evolve(
@@ -182,9 +192,7 @@ class NodeStore:
         """The nodes of several stores side by side, each root with parent -1: material for `rearranged`."""
         first = offsets(np.array([len(store) for store in stores]))
         parents = [np.where(s.parent < 0, s.parent, s.parent + at) for s, at in zip(stores, first, strict=False)]
-        fields: dict[str, Any] = {
-            name: np.concatenate([getattr(store, name) for store in stores]) for name in _PER_NODE
-        }
+        fields: dict[str, Any] = {name: np.concatenate([getattr(store, name) for store in stores]) for name in PER_NODE}
         return attrs.evolve(
             stores[0],
             parent=np.concatenate(parents),

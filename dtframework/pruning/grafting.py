@@ -5,7 +5,7 @@ import numpy as np
 
 from dtframework.arrays import Bools, Floats, Ints, owners, select
 from dtframework.nodes.splits import SPREAD
-from dtframework.nodes.store import DROPPED, NodeStore
+from dtframework.nodes.store import DROPPED, PER_NODE, NodeStore
 
 
 def renumbered(store: NodeStore, branch: Ints) -> NodeStore:
@@ -64,9 +64,8 @@ def moved(store: NodeStore, holder: Ints, is_leaf: Bools, share: Floats, reason:
 
 def _copies(store: NodeStore, source: Ints) -> NodeStore:
     """A copy of each node in `source`. Their parents are still to be set."""
-    names = ("parent", "missing", "share", "score", "gain", "forced", "stop_reason")
     split_start, splits = select(store.split_start, source)
-    fields = {name: getattr(store, name)[source] for name in names}
+    fields = {name: getattr(store, name)[source] for name in ("parent", *PER_NODE)}
     return attrs.evolve(
         store, split_start=split_start, splits=store.splits.take(splits), summary=store.summary.take(source), **fields
     )

@@ -51,7 +51,9 @@ _NODE = _Record(
         ("missing", "counts", "weighted_counts", "sums", "weight", "evidence", "loss", "share", "score", "gain")
     ),
     split=dict,
+    log_p=None,
     forced=bool,
+    has_gaps=bool,
     stop_reason=str,
 )
 _BY_CUTS = _Record({"feature": str, "cuts": list}, branches=list)
@@ -96,6 +98,8 @@ def _store(file: Any) -> NodeStore:
         score=_column(nodes, "score"),
         gain=_column(nodes, "gain"),
         forced=np.array([node.get("forced", False) for node in nodes]),
+        has_gaps=np.array([node.get("has_gaps", False) for node in nodes]),
+        log_p=_column(nodes, "log_p", np.nan),
         stop_reason=np.array([node.get("stop_reason", "") for node in nodes], object),
         outputs=tuple(file.get("outputs", ())),
         class_weight=_floats(file["class_weight"], "class_weight") if "class_weight" in file else None,
@@ -147,8 +151,8 @@ def _matrix(rows: list[Any], name: str, n_classes: int = 0) -> Floats:
     return _floats(list(itertools.chain.from_iterable(rows)), name).reshape(len(rows), len(rows[0]))
 
 
-def _column(nodes: list[dict[str, Any]], name: str) -> Floats:
-    return _floats([node.get(name, 0) for node in nodes], name)
+def _column(nodes: list[dict[str, Any]], name: str, default: float = 0) -> Floats:
+    return _floats([node.get(name, default) for node in nodes], name)
 
 
 def _summary(nodes: list[dict[str, Any]], n_classes: int, version: int) -> Summary:

@@ -128,6 +128,8 @@ def _nodes(store: NodeStore, categories: list[list[Any]]) -> list[dict[str, Any]
         which = _differs(array, default)
         by_class = array.shape[1:] == summary.counts.shape[1:] and len(store.schema.classes) > _MOST_LISTED
         add(name, which, (_by_position if by_class else write_floats)(array if which.all() else array[which]))
-    add("forced", store.forced, store.forced[store.forced].tolist())
+    add("log_p", tested := ~np.isnan(store.log_p), write_floats(store.log_p[tested]))
+    for name, flags in (("forced", store.forced), ("has_gaps", store.has_gaps)):
+        add(name, flags, flags[flags].tolist())
     add("stop_reason", store.stop_reason != "", filter(None, store.stop_reason))
     return nodes
