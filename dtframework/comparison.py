@@ -16,10 +16,11 @@ from dtframework.data import Dataset, Schema, Table, as_table, divisions, labels
 from dtframework.data.divisions import Division, check_count
 from dtframework.data.sampling import Sampling
 from dtframework.data.subsets import rows_of
+from dtframework.data.weighting import cost_matrix
 from dtframework.errors import DataError, DTFrameworkError, StrategyError
 from dtframework.nodes.measure import decide
-from dtframework.nodes.predict import stops
 from dtframework.tree import Tree
+from dtframework.views.arrivals import predicted
 from dtframework.views.scores import class_scores, number_scores
 from dtframework.views.table import Records
 from dtframework.views.words import exact
@@ -63,7 +64,8 @@ class Comparison(Records):
     """What `compare` returns: a table with a row for each data set, builder, repeat and fold.
 
     Its columns are `data`, `builder`, `repeat`, `fold`, `rows` (held out), `score` (accuracy or R²), `leaves` and
-    `seconds` (to build). Classes add `balanced_accuracy`, `auc`, `log_loss` and `errors`; numbers add `rmse` and `mae`.
+    `seconds` (to build). Classes add `balanced_accuracy`, `auc`, `log_loss` and `errors`, with `ks` for two classes
+    and the mean `cost` under costs; numbers add `rmse` and `mae`.
     A criterion that predicts something other than its targets, such as an effect, gives its own `loss` per row instead.
     Each function in `scoring` adds a column, or replaces the one of its name.
 
@@ -72,6 +74,7 @@ class Comparison(Records):
 
     _folds: dict[tuple[str, str], list[_Fold]]
     _schemas: dict[str, Schema]
+    _costs: dict[str, Floats | None]
 
     def summary(self) -> Records:
         """A row for each data set and builder.
@@ -83,7 +86,7 @@ class Comparison(Records):
         table = Records()
         for (data, builder), folds in self._folds.items():
             repeats = sorted({fold.repeat for fold in folds})
-            pooled = [_scores([f for f in folds if f.repeat == repeat], self._schemas[data]) for repeat in repeats]
+            pooled = [self._scores([f for f in folds if f.repeat == repeat], data) for repeat in repeats]
             scores = {name: _mean([found[name] for found in pooled]) for name in pooled[0]}
             scores |= {name: _mean([fold.custom[name] for fold in folds]) for name in folds[0].custom}
             own = [row["score"] for row in self if (row["data"], row["builder"]) == (data, builder)]
@@ -139,6 +142,23 @@ class Comparison(Records):
             raise DataError(f"Name one data set and builder, among {list(self._folds)}.")
         return self._folds[found[0]], self._schemas[found[0][0]]
 
+    def _scores(self, folds: list[_Fold], data: str) -> dict[str, Any]:
+        """The scores of some folds' predictions together; None for one that is not defined."""
+
+        def pooled(name: str) -> Array:
+            return np.concatenate([getattr(fold, name) for fold in folds])
+
+        schema, costs, target, weights = self._schemas[data], self._costs[data], pooled("target"), pooled("weights")
+        if folds[0].loss is not None:
+            return {"score": None, "loss": sum(f.loss * f.weights.sum().item() for f in folds) / weights.sum().item()}
+        if not schema.classes:
+            found = number_scores(schema, target, weights, pooled("value"))
+            return {"score": None if np.isnan(found["r2"]) else found["r2"], "rmse": found["rmse"], "mae": found["mae"]}
+        found = class_scores(schema, target, weights, pooled("value"), pooled("label"), costs=costs)
+        found |= {"score": found["accuracy"], "errors": float(weights @ (pooled("label") != target))}
+        names = ["score", "balanced_accuracy", "auc", *["ks"] * (len(schema.classes) == 2), "log_loss", "errors"]
+        return {name: found.get(name) for name in names + ["cost"] * (costs is not None)}
+
 
 def compare(
     builders: Any,
@@ -152,6 +172,7 @@ def compare(
     folds: Any = 10,
     repeats: int = 1,
     random_state: int = 0,
+    costs: Mapping[tuple[Any, Any], float] | None = None,
     scoring: Mapping[str, Callable[..., float | None]] | None = None,
     progress: Callable[[float], None] | None = None,
     **options: Any,
@@ -171,6 +192,7 @@ def compare(
             Or each row's fold; for several data sets, a dict of those by name.
         repeats: How many times to deal the folds anew.
         random_state: The seed for the folds.
+        costs: As for `Builder`, to price every builder's mistakes alike. By default those of the first that has any.
         scoring: Further scores by name. `function(tree, data, target)` gets a fold's held-out rows, in the form
             in which they were given (a `Table` for a path or a `Dataset`), and their targets as an array.
             It gets their weights too if it has a parameter `sample_weight`.
@@ -188,7 +210,9 @@ def compare(
     named, tables, scoring = _builders(builders), _tables(data, target), _scoring(scoring)
     sampling = Sampling(sample_weight, frequency, groups, time)
     result = Comparison()
-    result._folds, result._schemas = {}, {}
+    result._folds, result._schemas, result._costs = {}, {}, {}
+    if costs is None:
+        costs = next((builder.costs for builder in named.values() if builder.costs is not None), None)
     for done, (name, (given, labels)) in enumerate(tables.items()):
         table = as_table(given)
         dataset = _encoded(named, given if isinstance(given, Dataset) else table, labels, options | sampling._asdict())
@@ -201,7 +225,7 @@ def compare(
         else:
             asked = np.asarray(asked)
             total, parts = divisions.given(dataset, asked[kept] if len(asked) == len(table) else asked, repeats)
-        result._schemas[name] = dataset.schema
+        result._schemas[name], result._costs[name] = dataset.schema, cost_matrix(costs, dataset.schema)
         trials = _trials(named, _Source(given, table, dataset, kept), parts, scoring)
         for step, (label, fold) in enumerate(trials, 1):
             result._folds.setdefault((name, label), []).append(fold)
@@ -212,7 +236,7 @@ def compare(
             which = {"data": name, "builder": label, "repeat": fold.repeat, "fold": fold.fold}
             which["rows"] = float(fold.frequency.sum())
             cost = {"leaves": fold.leaves, "seconds": fold.seconds}
-            result.append(which | _scores([fold], result._schemas[name]) | fold.custom | cost)
+            result.append(which | result._scores([fold], name) | fold.custom | cost)
     return result
 
 
@@ -311,10 +335,8 @@ def _try(builder: Builder, source: _Source, part: Division, scoring: Mapping[str
     began = perf_counter()
     tree = builder.build(attrs.evolve(rest, side=own))
     seconds = perf_counter() - began
-    store, found = tree.store, stops(tree.store, held.values)
-    value = store.summary.value[found.node]
-    value[found.spread] = found.mixed
-    label = decide(value, store.costs) if tree.classes else found.node[:0]
+    store, value = tree.store, predicted(tree.store, held)
+    label = decide(value, store.costs) if tree.classes else np.zeros(0, int)
     loss = None if tree.classes or store.outputs == tree.schema.targets else tree.evaluate(held)["loss"]
     weights = held.weights * (source.dataset.frequency.sum() / source.dataset.weights.sum())
     custom = {name: _custom_score(name, function, tree, source, part) for name, function in scoring.items()}
@@ -362,20 +384,3 @@ def _predictions(fold: _Fold, schema: Schema) -> Iterator[dict[str, Any]]:
 def _mean(values: list[Any]) -> float | None:
     known = [value for value in values if value is not None]
     return float(np.mean(known)) if known else None
-
-
-def _scores(folds: list[_Fold], schema: Schema) -> dict[str, Any]:
-    """The scores of some folds' predictions together; None for one that is not defined."""
-
-    def pooled(name: str) -> Array:
-        return np.concatenate([getattr(fold, name) for fold in folds])
-
-    target, weights = pooled("target"), pooled("weights")
-    if folds[0].loss is not None:
-        return {"score": None, "loss": sum(f.loss * f.weights.sum().item() for f in folds) / weights.sum().item()}
-    if schema.classes:
-        found = class_scores(schema, target, weights, pooled("value"), pooled("label"))
-        found |= {"score": found["accuracy"], "errors": float(weights @ (pooled("label") != target))}
-        return {name: found.get(name) for name in ("score", "balanced_accuracy", "auc", "log_loss", "errors")}
-    found = number_scores(schema, target, weights, pooled("value"))
-    return {"score": None if np.isnan(found["r2"]) else found["r2"], "rmse": found["rmse"], "mae": found["mae"]}

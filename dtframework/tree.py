@@ -23,7 +23,7 @@ from dtframework.nodes.summary import Objective
 from dtframework.registry.recipes import migrated
 from dtframework.storage import files, pickling
 from dtframework.storage.reading import LoadedRecipe
-from dtframework.views import explanation, graph, nested, node_table, scores, text
+from dtframework.views import arrivals, drift, explanation, graph, nested, node_table, ranking, scores, text
 from dtframework.views.outline import Outline
 from dtframework.views.rules import Rules
 from dtframework.views.table import Records
@@ -263,7 +263,13 @@ class Tree:
         return explanation.explain(self._outline, row)
 
     def evaluate(
-        self, data: Any, target: Any = None, *, sample_weight: Any = None, frequency: Any = None
+        self,
+        data: Any,
+        target: Any = None,
+        *,
+        sample_weight: Any = None,
+        frequency: Any = None,
+        costs: Mapping[tuple[Any, Any], float] | None = None,
     ) -> scores.Scores:
         """Overall scores on labelled rows.
 
@@ -272,17 +278,64 @@ class Tree:
             target: A column name, several, or the values. By default, the column that the tree was grown to predict.
             sample_weight: How much each row matters, on any scale: values, or a column name.
             frequency: How many observations each row stands for: values, or a column name.
+            costs: As for `Builder`, to price the tree's mistakes. By default its own. The predictions do not change.
         """
-        return scores.evaluate(self._outline, self.objective, data, target, Sampling(sample_weight, frequency))
+        return scores.evaluate(self._outline, self.objective, data, target, Sampling(sample_weight, frequency), costs)
 
     def node_table(
-        self, data: Any = None, target: Any = None, *, sample_weight: Any = None, frequency: Any = None
+        self,
+        data: Any = None,
+        target: Any = None,
+        *,
+        sample_weight: Any = None,
+        frequency: Any = None,
+        event: Any = None,
     ) -> Records:
         """Each node's rule, rows and distribution in training and, in `new_` columns, in `data`.
 
-        The arguments are those of `evaluate`. For data without the target, only the rows are counted.
+        It adds the `rate` of the class `event` (by default the rarer of two) or the `mean`, with a 95% interval from
+        `low` to `high` and the `lift`: those of `data`, or without it those of the training rows.
+        The other arguments are those of `evaluate`. For data without the target, only the rows are counted.
         """
-        return node_table.node_table(self._outline, self.objective, data, target, Sampling(sample_weight, frequency))
+        sampling = Sampling(sample_weight, frequency)
+        return node_table.node_table(self._outline, self.objective, data, target, sampling, event)
+
+    def cumulative_gains(
+        self,
+        data: Any,
+        target: Any = None,
+        *,
+        sample_weight: Any = None,
+        frequency: Any = None,
+        event: Any = None,
+        bins: int | None = None,
+    ) -> ranking.Gains:
+        """How many of the events the rows of highest probability hold: a table, which has `plot`.
+
+        Rows of equal probability form a group, and `bins` merges those into at most so many of about equal weight.
+        The other arguments are those of `node_table`.
+        """
+        return ranking.cumulative_gains(self._outline, data, target, Sampling(sample_weight, frequency), event, bins)
+
+    def calibration(
+        self,
+        data: Any,
+        target: Any = None,
+        *,
+        sample_weight: Any = None,
+        frequency: Any = None,
+        event: Any = None,
+        bins: int | None = 10,
+    ) -> ranking.Calibration:
+        """The event's observed rate beside its probability: a table, which has `plot`. See `cumulative_gains`."""
+        return ranking.calibration(self._outline, data, target, Sampling(sample_weight, frequency), event, bins)
+
+    def drift(self, data: Any, *, sample_weight: Any = None, frequency: Any = None) -> drift.Drift:
+        """How far new rows, which need no target, differ from the training rows: by leaf, and in their categories.
+
+        `["psi"]` is the population stability index over the leaves. The arguments are those of `evaluate`.
+        """
+        return drift.drift(self._outline, data, Sampling(sample_weight, frequency))
 
     def refit(self, data: Any, target: Any = None, *, sample_weight: Any = None, frequency: Any = None) -> "Tree":
         """A tree with the same splits and routes for missing values, whose nodes are estimated from `data` alone.
@@ -291,7 +344,7 @@ class Tree:
         the default pruner has its predictions shrunk again, with the same strength.
         """
         objective = self.objective()
-        rows = scores.labelled(self.store, data, target, Sampling(sample_weight, frequency), objective)
+        rows = arrivals.labelled(self.store, data, target, Sampling(sample_weight, frequency), objective)
         if self.classes and (unseen := np.count_nonzero(rows.target < 0)):
             raise DataError(
                 f"{unseen:,} of {len(rows):,} rows have a class that the tree does not know. "

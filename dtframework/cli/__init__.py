@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from dtframework._startup import INTERRUPTED
-from dtframework.cli import growing, using
+from dtframework.cli import checking, growing, using
 from dtframework.cli.interrupt import prompt_interrupt
 from dtframework.cli.options import with_groups
 from dtframework.cli.output import say, standard_output
@@ -16,7 +16,19 @@ from dtframework.version import __version__
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
-for _command in (growing.fit, using.predict, using.show, using.explain, growing.evaluate, growing.gains, using.plugins):
+for _command in (
+    growing.fit,
+    using.predict,
+    using.show,
+    using.explain,
+    growing.evaluate,
+    checking.nodes,
+    checking.cumulative_gains,
+    checking.calibration,
+    checking.drift,
+    growing.gains,
+    using.plugins,
+):
     app.command()(with_groups(_command))
 
 

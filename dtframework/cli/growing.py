@@ -5,9 +5,10 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
+from dtframework.cli.costs import read_costs
 from dtframework.cli.exporting import Exporting
-from dtframework.cli.options import Columns, Data, Format, ModelFormat, Reading, Recipe, load, on_labelled_rows
-from dtframework.cli.output import check_csv_name, check_output, progress_bar, say, write_csv
+from dtframework.cli.options import Columns, Data, Format, ModelFormat, Reading, Recipe, load
+from dtframework.cli.output import check_output, check_table_output, progress_bar, say
 from dtframework.comparison import Comparison, compare
 from dtframework.data import Dataset
 from dtframework.data.divisions import most_folds
@@ -39,7 +40,7 @@ def fit(
     builder = recipe.builder(preset, criterion)
     dataset = columns.dataset(reading.read(data), builder)
     with progress_bar("Growing") as progress:
-        tree = builder.build(dataset, progress=progress)
+        tree = recipe.priced(builder, dataset).build(dataset, progress=progress)
     if output:
         # Before printing, which a closed pipe would cut short.
         tree.save(output, output_format, **exporting.options(tree))
@@ -57,23 +58,26 @@ def evaluate(
     folds: Annotated[int, Option(metavar="N", min=2, help="Fewer if the rows, groups or times are.")] = 10,
     repeats: Annotated[int, Option(metavar="N", min=1, help="How many times to deal the folds.")] = 1,
     output: Annotated[
-        str | None, Option("--output", "-o", metavar="FILE", help="Save the scores of every fold as CSV.")
+        str | None, Option("--output", "-o", metavar="FILE", help="Save the scores of every fold: .csv or .xlsx.")
     ] = None,
     model: Annotated[str | None, Option(metavar="FILE", help="Score this saved tree on the data instead.")] = None,
     model_format: ModelFormat = None,
 ) -> None:
     """Cross-validate presets or criteria side by side."""
     if model is not None:
-        if preset or criterion or output or recipe != Recipe():
-            raise BadParameter("--model scores a saved tree, so it takes no recipe and no --output.")
+        if preset or criterion or recipe != Recipe(costs=recipe.costs):
+            raise BadParameter("--model scores a saved tree, so it takes no recipe but --costs.")
         if columns.groups or columns.time:
             raise BadParameter("--model scores every row and deals no folds, so it takes no --groups and no --time.")
-        tree, table = load(model, model_format), reading.read(data)
-        target, weights = columns.targets(table), {"sample_weight": columns.weight, "frequency": columns.frequency}
-        print(on_labelled_rows(lambda rows: tree.evaluate(rows, target, **weights), table))
+        check_table_output(output, data, model)
+        tree = load(model, model_format)
+        costs = read_costs(recipe.costs, tree.schema)
+        scores = columns.labelled(tree.evaluate, reading.read(data), columns.target, costs=costs)
+        if output:
+            Records([scores]).save(output)
+        print(scores)
         return
-    check_output(output, data)
-    check_csv_name(output)
+    check_table_output(output, data)
     presets, criteria = _strategies(preset), _strategies(criterion)
     builders = {
         " ".join(filter(None, (base, name))) or "default": recipe.builder(base or "default", name or None)
@@ -81,14 +85,14 @@ def evaluate(
         for name in criteria
     }
     dataset = columns.dataset(reading.read(data), *builders.values())
+    builders = {name: recipe.priced(builder, dataset) for name, builder in builders.items()}
     folds = max(2, min(folds, most_folds(dataset)[0]))
     with progress_bar("Cross-validating") as progress:
         result = compare(
             builders, dataset, folds=folds, repeats=repeats, random_state=recipe.seed or 0, progress=progress
         )
     if output:
-        names = [name for name in result.columns if name != "data"]
-        write_csv(names, [result[name] for name in names], output)
+        Records({name: row[name] for name in row if name != "data"} for row in result).save(output)
     print(_method(dataset, len(set(result["fold"])), repeats), end="\n\n")
     _print_comparison(result, list(builders), dataset)
 
@@ -139,4 +143,5 @@ def gains(
     if at and node:
         raise BadParameter("Give either --at or --node.")
     builder = recipe.builder(preset, criterion)
-    print(builder.rank_splits(columns.dataset(reading.read(data), builder), at=at or node))
+    dataset = columns.dataset(reading.read(data), builder)
+    print(recipe.priced(builder, dataset).rank_splits(dataset, at=at or node))

@@ -8,11 +8,13 @@ import sys
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypeVar
 
+import attrs
 import numpy as np
 import typer
 from typer import Argument, Option
 
 import dtframework as dt
+from dtframework.cli.costs import read_costs
 from dtframework.cli.output import say
 from dtframework.cli.report import report
 from dtframework.data import Dataset, MissingTargetError, Table, Task
@@ -90,7 +92,20 @@ def _line_numbers(given: list[str]) -> list[int]:
 
 
 @dataclasses.dataclass
-class Columns:
+class Weighing:
+    """The columns that say how much each row counts."""
+
+    weight: Annotated[str | None, Option(metavar="COLUMN", help="How much each row matters, on any scale.")] = None
+    frequency: Annotated[str | None, Option(metavar="COLUMN", help="How many observations each row stands for.")] = None
+
+    def labelled(self, method: Callable[..., Result], table: Table, target: list[str] | None, **options: Any) -> Result:
+        """Call a method of a saved tree on the rows that have a target."""
+        options |= {"target": _targets(target, table), "sample_weight": self.weight, "frequency": self.frequency}
+        return on_labelled_rows(functools.partial(method, **options), table)
+
+
+@dataclasses.dataclass
+class Columns(Weighing):
     """What the columns are for."""
 
     target: Annotated[
@@ -101,8 +116,6 @@ class Columns:
         list[str] | None, Option(metavar="COLUMNS", help="Treat as categories whatever they hold; or all.")
     ] = None
     ignore: Annotated[list[str] | None, Option(metavar="COLUMNS", help="Leave out.")] = None
-    weight: Annotated[str | None, Option(metavar="COLUMN", help="How much each row matters, on any scale.")] = None
-    frequency: Annotated[str | None, Option(metavar="COLUMN", help="How many observations each row stands for.")] = None
     groups: Annotated[
         str | None, Option(metavar="COLUMN", help="Validation keeps rows with the same value together.")
     ] = None
@@ -115,10 +128,10 @@ class Columns:
         builder = next((builder for builder in builders if builder.criterion.task), builders[0])
         encode = functools.partial(
             builder.dataset,
-            target=self.targets(table),
+            target=_targets(self.target, table),
             task=self.task,
-            categorical=_names(self.categorical, table),
-            ignore=_names(self.ignore, table),
+            categorical=column_names(self.categorical, table),
+            ignore=column_names(self.ignore, table),
             sample_weight=self.weight,
             frequency=self.frequency,
             groups=self.groups,
@@ -131,10 +144,11 @@ class Columns:
             say(f"  {option + ':':<12}{table.names[table.position(getattr(self, option))]} ({facts})")
         return dataset
 
-    def targets(self, table: Table) -> str | list[str] | None:
-        """The target as `build` takes it."""
-        names = _names(self.target, table)
-        return names[0] if len(names) == 1 else names or None
+
+def _targets(given: list[str] | None, table: Table) -> str | list[str] | None:
+    """The target as `build` takes it."""
+    names = column_names(given, table)
+    return names[0] if len(names) == 1 else names or None
 
 
 def _sampling_facts(data: Dataset, has_frequency: bool) -> dict[str, str]:
@@ -173,7 +187,7 @@ def load(path: str, model_format: str | None) -> dt.Tree:
         raise dt.ModelFileError(re.sub(r"\bformat=(?=['\"])", "--model-format ", str(error))) from error
 
 
-def _names(given: list[str] | None, table: Table) -> list[str]:
+def column_names(given: list[str] | None, table: Table) -> list[str]:
     """Column names, split at commas unless the whole is a name."""
     return [
         name
@@ -201,12 +215,15 @@ class Recipe:
     max_leaves: Annotated[int | None, Option(metavar="N", min=1, help="The best tree of at most this size.")] = None
     min_samples_leaf: Annotated[int | None, Option(metavar="N", min=1, help="The fewest rows in a leaf.")] = None
     balanced: Annotated[bool, Option("--balanced", help="Give each class the same total weight.")] = False
+    costs: Annotated[
+        list[str] | None, Option(metavar="CLASS=COST", help="Of missing a class, bad=5; or of one mistake, bad:good=5.")
+    ] = None
     seed: Annotated[int | None, Option(metavar="N", min=0, help="For folds; by default 0.")] = None
     jobs: Annotated[int | None, Option(metavar="N", help="Threads; by default one for each core.")] = None
 
     def builder(self, preset: str, criterion: str | None) -> dt.Builder:
-        """The preset with these changes."""
-        keywords: dict[str, Any] = {}
+        """The preset with these changes. Its costs are empty until `priced` can read them against the classes."""
+        keywords: dict[str, Any] = {"costs": {}} if self.costs else {}
         for name in self.splitter or []:
             splitter = dt.registry.resolve(name, dt.Splitter)
             kinds = [kind for kind in ("numeric", "categorical") if getattr(splitter, kind)]
@@ -229,3 +246,7 @@ class Recipe:
         if self.stopping:
             keywords["stopping"] = [rule for rule in self.stopping if rule.lower() != "none"]
         return dt.Builder.preset(preset, **keywords)
+
+    def priced(self, builder: dt.Builder, data: Dataset) -> dt.Builder:
+        """A builder with the costs, if there are any."""
+        return attrs.evolve(builder, costs=read_costs(self.costs, data.schema)) if self.costs else builder

@@ -1,20 +1,13 @@
 """Writing to the terminal and to files, so that users' text stays text."""
 
 import contextlib
-import csv
-import io
 import os
-import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 from dtframework.errors import DataError
-from dtframework.storage.files import write_atomically
+from dtframework.storage import tables
 from dtframework.views.words import inert
-
-_FORMULA = re.compile(r"\s*[=@]|[\t\r]|\s*[-+](?![\d.]*(?:[eE][-+]?\d+)?$)")
-_NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".arff", ".tsv", ".json", ".gz", ".zip")
 
 
 def say(message: str) -> None:
@@ -40,38 +33,20 @@ def standard_output() -> Iterator[None]:
         yield
 
 
-def write_csv(header: Sequence[str], columns: Sequence[Sequence[Any]], path: str | None) -> None:
-    """Write columns as UTF-8 CSV, to standard output if there is no path."""
-    on_terminal = path is None and sys.stdout.isatty()
-
-    def safe(cells: Sequence[Any]) -> Iterable[Any]:
-        texts = {cell for cell in set(cells) if isinstance(cell, str)}
-        shown = {text: _csv_cell(inert(text) if on_terminal else text) for text in texts}
-        return map(shown.get, cells, cells) if shown else cells
-
-    text = io.StringIO()
-    # With this line end, only Python 3.13 and later would quote a carriage return unasked.
-    has_return = any("\r" in cell for cells in (header, *columns) for cell in set(cells) if isinstance(cell, str))
-    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL)
-    writer.writerow(safe(header))
-    writer.writerows(zip(*map(safe, columns), strict=True))
-    if on_terminal:
-        sys.stdout.write(text.getvalue())
-    elif path is None:
-        sys.stdout.buffer.write(text.getvalue().encode())
+def write_columns(header: Sequence[str], columns: tables.Columns, path: str | None) -> None:
+    """Save columns by the path's suffix or, if there is no path, print them as CSV."""
+    if path is not None:
+        tables.save(header, columns, path)
+    elif sys.stdout.isatty():
+        sys.stdout.write(tables.as_csv(header, columns, inert))
     else:
-        write_atomically(path, text.getvalue().encode())
+        sys.stdout.buffer.write(tables.as_csv(header, columns).encode())
 
 
-def check_csv_name(path: str | None) -> None:
-    """Refuse to write CSV under a name that promises another format."""
-    if path and path.lower().endswith(_NOT_CSV):
-        raise DataError(f"Cannot write {path!r}: this command writes CSV. Give --output a name that ends in .csv.")
-
-
-def _csv_cell(text: str) -> str:
-    """A spreadsheet would run text that starts like a formula, unless an apostrophe comes first."""
-    return "'" + text if _FORMULA.match(text) else text
+def check_table_output(path: str | None, *inputs: str) -> None:
+    """As `check_output`, and refuse a name that promises a format that no table is saved in."""
+    check_output(path, *inputs)
+    tables.check_name(path or "")
 
 
 def check_output(path: str | None, *inputs: str, output_format: str | None = None) -> None:

@@ -6,9 +6,11 @@ import numpy as np
 from typer import BadParameter, Option
 
 import dtframework as dt
+from dtframework.arrays import Array
 from dtframework.cli.exporting import Exporting
-from dtframework.cli.options import Data, Format, Model, ModelFormat, Reading, load
-from dtframework.cli.output import check_csv_name, check_output, write_csv
+from dtframework.cli.options import Data, Format, Model, ModelFormat, Reading, column_names, load
+from dtframework.cli.output import check_output, check_table_output, write_columns
+from dtframework.data import Table
 from dtframework.storage.files import write_atomically
 from dtframework.views.table import Records
 from dtframework.views.words import counted
@@ -19,27 +21,47 @@ def predict(
     data: Data,
     reading: Reading,
     output: Annotated[
-        str | None, Option("--output", "-o", metavar="FILE", help="Write here instead of standard output.")
+        str | None, Option("--output", "-o", metavar="FILE", help="Save instead of printing: .csv or .xlsx.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMNS", help="Put these columns first, just as they are spelled; or all.")
     ] = None,
     proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False,
+    leaf: Annotated[bool, Option("--leaf", help="Add the id of the node where the row stops.")] = False,
     model_format: ModelFormat = None,
 ) -> None:
     """Predict each row, as CSV."""
-    check_output(output, model, data)
-    check_csv_name(output)
+    check_table_output(output, model, data)
     tree = load(model, model_format)
     if proba and not tree.classes:
         raise dt.DataError("--proba needs a classification tree, and this one is for regression.")
     table = reading.read(data)
-    predictions = tree.predict(table)
-    columns = predictions.T.tolist() if predictions.ndim == 2 else [predictions.tolist()]
-    header = list(tree.schema.targets)
-    if len(header) != len(columns):  # A criterion's leaves may hold something other than the targets.
-        header = [f"value{i}" for i in range(len(columns))]
+    kept = _kept(keep, table)
+    header, columns = [table.names[at] for at in kept], [table.spelled(at) for at in kept]
+    for name, column in _results(tree, table, proba, leaf):
+        while name in header:  # As when the actual target is kept.
+            name = f"predicted {name}"
+        header.append(name)
+        columns.append(column.tolist())
+    write_columns(header, columns, output)
+
+
+def _kept(keep: list[str] | None, table: Table) -> list[int]:
+    if keep == ["all"] and table.find("all") is None:
+        return list(range(len(table.names)))
+    return list(dict.fromkeys(table.position(name, "to keep") for name in column_names(keep, table)))
+
+
+def _results(tree: dt.Tree, table: Table, proba: bool, leaf: bool) -> list[tuple[str, Array]]:
+    """The columns that `predict` adds, with their names."""
+    predictions, names = tree.predict(table), tree.schema.targets
+    columns = list(predictions.T) if predictions.ndim == 2 else [predictions]
+    if len(names) != len(columns):  # A criterion's leaves may hold something other than the targets.
+        names = tuple(f"value{i}" for i in range(len(columns)))
+    results = list(zip(names, columns, strict=True))
     if proba:
-        header += [f"P({label})" for label in tree.classes]
-        columns += tree.predict_proba(table).T.tolist()
-    write_csv(header, columns, output)
+        results += zip((f"P({label})" for label in tree.classes), tree.predict_proba(table).T, strict=True)
+    return [*results, ("leaf", tree.apply(table))] if leaf else results
 
 
 def show(

@@ -50,7 +50,7 @@ def encode_table(table: Table, schema: Schema, used: Iterable[int] | None, offer
     if not len(table) and not table.names:
         return np.zeros((0, width))
     needed = range(width) if used is None else [int(i) for i in used]
-    found = _locate(table, schema, offered)
+    found = locate(table, schema, offered)
     for i in needed:
         if i not in found:
             # Raises, unless the column only looks alike.
@@ -89,7 +89,7 @@ def stack(columns: Iterator[tuple[int, Floats]], n_rows: int, width: int) -> Flo
     return matrix
 
 
-def _locate(table: Table, schema: Schema, offered: Sequence[int]) -> dict[int, int]:
+def locate(table: Table, schema: Schema, offered: Sequence[int]) -> dict[int, int]:
     """For each feature that the table has, its column."""
     names = schema.names
     if not names:  # A lone leaf, assembled by hand, reads no column.

@@ -62,6 +62,10 @@ class Table(abc.ABC):
         """One column, as a target whose task is not known yet."""
         return self.column(position)
 
+    def spelled(self, position: int) -> list[Any]:
+        """One column's cells, to be written out again. A table of text gives them just as its file has them."""
+        return list(self.column(position).objects())
+
     def block(self, positions: Sequence[int]) -> Array | None:
         """These columns as one matrix of numbers, if the table has that at hand."""
         return None

@@ -117,6 +117,8 @@ class _Rows:
                     # The lenient reader allows spaces after a closing quote, but lets a stray quote swallow rows.
                     spaced = f"{self._quote} +" if self.separator != " " else self._quote
                     list(reader([re.sub(spaced, self._quote, line) for line in source], strict=True))
+                if " " in (text := "".join(source)) and self._is_plain(text):  # Keep leading spaces, as Arrow does.
+                    cells = next(reader(source, skipinitialspace=False))
                 number, self._number = self._number, self._number + len(source)
                 source.clear()
                 yield number, cells

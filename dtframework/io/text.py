@@ -45,6 +45,9 @@ class TextTable(Table):
     def row_name(self, row: int) -> str:
         return f"{self._cells.unit} {self._cells.lines[row]}"
 
+    def spelled(self, position: int) -> list[Any]:
+        return list(self._texts[position].to_pylist())
+
     def labels(self, position: int) -> Column:
         """A target whose task is not known yet. Codes such as 01 keep their spelling."""
         are_codes = position not in self._numeric and _has_leading_zeros(self._texts[position], r"\s*$")

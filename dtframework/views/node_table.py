@@ -5,108 +5,122 @@ from typing import Any
 
 import numpy as np
 
-from dtframework.arrays import Floats, owners
-from dtframework.data import Dataset, as_table, encode
+from dtframework.arrays import Floats
+from dtframework.data import Dataset, as_table
 from dtframework.data.sampling import Sampling
-from dtframework.nodes.flow import Flow
-from dtframework.nodes.replay import summarise_all, walk
+from dtframework.errors import DataError
+from dtframework.nodes.replay import summarise_all
 from dtframework.nodes.summary import Objective
+from dtframework.views import arrivals
 from dtframework.views.outline import Outline
-from dtframework.views.scores import labelled
+from dtframework.views.rates import event_of, means, quotient, rates, training_rates
 from dtframework.views.table import Records
 
-Columns = dict[str, Floats]
+Columns = dict[str, Any]
 
 
 def node_table(
-    outline: Outline, objective: Callable[[], Objective], data: Any, target: Any, sampling: Sampling
+    outline: Outline, objective: Callable[[], Objective], data: Any, target: Any, sampling: Sampling, event: Any
 ) -> Records:
     """One record per node, by id."""
-    store = outline.store
+    store, position = outline.store, event_of(outline.store, event)
     if data is None:
-        return _records(outline, {})
+        return _records(outline, {}, _of_training(outline, position))
     table = as_table(data)
     is_wide = not table.named and len(table.names) > len(store.schema.features)
     if target is None and not is_wide and table.find(store.schema.targets[0]) is None:
-        fields, counted = sampling.read(table)
-        values = encode(table, store.schema, store.used)[counted]
-        rows = Dataset(store.schema, values, np.ones(len(values)), **fields)
-        return _records(outline, _arrivals(outline, rows, has_target=False))
-    source = data if isinstance(data, Dataset) else table
-    if outline.classes or outline.predicts_targets:
-        return _records(outline, _arrivals(outline, labelled(store, source, target, sampling), has_target=True))
-    made = objective()
-    return _records(outline, _estimates(outline, labelled(store, source, target, sampling, made), made))
+        if event is not None:
+            raise DataError(
+                f"The rate of {event!r} needs the target, and there is no column {store.schema.targets[0]!r}."
+            )
+        rows = arrivals.unlabelled(store, table, sampling)[0]
+        return _records(outline, _sizes(rows, arrivals.counts(store, rows)), {})
+    made = None if outline.classes or outline.predicts_targets else objective()
+    rows = arrivals.labelled(store, data if isinstance(data, Dataset) else table, target, sampling, made)
+    if made:
+        return _records(outline, _outputs(outline, rows, made), {})
+    return _records(outline, *(_of_classes(outline, rows, position) if outline.classes else _of_numbers(outline, rows)))
 
 
-def _records(outline: Outline, new: Columns) -> Records:
-    """Each of the `new` columns follows the training column that it is keyed by."""
+def _records(outline: Outline, new: Columns, figures: Columns) -> Records:
+    """Each of the `new` columns follows the training column that it is keyed by, and the `figures` follow those."""
     store, summary = outline.store, outline.summary
     rules = {branch.node: branch.rule for branch in outline.walk() if not branch.stops}
+    columns: Columns = {"id": range(len(store)), "parent": [None, *store.parent[1:].tolist()], "is_leaf": store.is_leaf}
     training = {"rows": summary.rows} | ({"weight": summary.weight} if outline.is_weighted or "weight" in new else {})
     if outline.classes:
+        columns["prediction"] = [store.schema.classes[label] for label in store.label.tolist()]
         training |= outline.contrast
         training |= _shares(outline, np.where(summary.rows[:, None] > 0, outline.estimates.shares, np.nan))
     else:
-        training |= outline.by_output("value", summary.value) | outline.contrast
+        training |= outline.by_output("value", summary.value)
         training |= outline.by_output("sd", summary.deviation) if outline.predicts_targets else {}
-    columns: dict[str, list[Any]] = {
-        "id": list(range(len(store))),
-        "parent": [None, *store.parent[1:].tolist()],
-        "is_leaf": store.is_leaf.tolist(),
-    }
-    if outline.classes:
-        columns["prediction"] = [store.schema.classes[label] for label in store.label.tolist()]
     for name, values in training.items():
-        columns[name] = _listed(values)
-        if name in new:
-            columns[f"new_{name}"] = _listed(new[name])
-    columns["rule"] = [rules[node] for node in range(len(store))]
-    return Records(dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+        columns |= {name: values} | ({f"new_{name}": new[name]} if name in new else {})
+    return Records.from_columns(columns | figures | {"rule": [rules[node] for node in range(len(store))]})
 
 
-def _arrivals(outline: Outline, data: Dataset, *, has_target: bool) -> Columns:
-    """What reaches each node: rows and, if they have a target, their class shares or their mean and deviation."""
-    count = len(outline.store)
-    (rows, total), by_class = np.zeros((2, count)), np.zeros((count, len(outline.classes) + 1))
-    mean, deviation = np.zeros((2, count, len(outline.schema.targets)))
-    with np.errstate(invalid="ignore"):
-        for nodes, flow in walk(outline.store, data, Flow.root(data.frequency)):
-            owner, target, width = owners(flow.start), data.target[flow.row], by_class.shape[1]
-            weight = flow.size if data.sample_weight is None else flow.size * data.sample_weight[flow.row]
-            rows[nodes], total[nodes] = (np.bincount(owner, size, len(nodes)) for size in (flow.size, weight))
-            if has_target and outline.classes:  # Unseen classes, coded -1, land in the extra last column.
-                cells = np.bincount(owner * width + target % width, weight, len(nodes) * width)
-                by_class[nodes] = cells.reshape(-1, width)
-            elif has_target:
-                for at, values in enumerate(target.reshape(len(owner), mean.shape[1]).T):
-                    middle = np.bincount(owner, weight * values, len(nodes)) / total[nodes]
-                    squares = np.bincount(owner, weight * (values - middle[owner]) ** 2, len(nodes))
-                    mean[nodes, at], deviation[nodes, at] = middle, np.sqrt(squares / total[nodes])
-        shares = by_class / total[:, None]
-    sizes = _sizes(data, rows, total)
-    if not has_target:
-        return sizes
-    if outline.classes:
-        return sizes | _shares(outline, shares)
-    return sizes | outline.by_output("value", mean) | outline.by_output("sd", deviation)
+def _of_training(outline: Outline, event: int | None) -> Columns:
+    """The event's rate or the mean among the training rows, with its interval and lift."""
+    if event is not None:
+        return _event(outline, event) | training_rates(outline.store, event)._asdict()
+    if (mean := _training_mean(outline)) is None:
+        return {}
+    each = zip(mean.T, outline.summary.deviation.T, strict=True)
+    return _by_target(outline, [means(*moments, outline.summary.evidence)._asdict() for moments in each])
 
 
-def _estimates(outline: Outline, data: Dataset, objective: Objective) -> Columns:
+def _training_mean(outline: Outline) -> Floats | None:
+    mean = outline.estimates.mean
+    return None if mean is None else np.where(outline.summary.rows[:, None] > 0, mean, np.nan)
+
+
+def _event(outline: Outline, event: int) -> Columns:
+    return {"event": [outline.schema.classes[event]] * len(outline.store)}
+
+
+def _of_classes(outline: Outline, data: Dataset, event: int | None) -> tuple[Columns, Columns]:
+    """The new rows' class shares, and the rate of the event."""
+    found = arrivals.counts(outline.store, data)
+    new = _sizes(data, found) | _shares(outline, quotient(found.weights, found.weight[:, None]))
+    if event is None:
+        return new, {}
+    before = _event(outline, event) | {"training_rate": training_rates(outline.store, event).rate}
+    return new, before | rates(found.weights, found.squares, event, found.weights[0])._asdict()
+
+
+def _of_numbers(outline: Outline, data: Dataset) -> tuple[Columns, Columns]:
+    """The new rows' mean and deviation, and the mean's interval and lift with the quantiles."""
+    store, before = outline.store, _training_mean(outline)
+    each = [arrivals.distribution(store, data, values) for values in data.target.reshape(len(data), -1).T]
+    new = _by_target(outline, [{"value": found.mean, "sd": found.deviation} for found in each])
+    figures = [
+        ({} if before is None else {"training_mean": before[:, at]})
+        | means(found.mean, found.deviation, found.evidence)._asdict()
+        | dict(zip(arrivals.QUANTILES, found.quantiles.T, strict=True))
+        for at, found in enumerate(each)
+    ]
+    return _sizes(data, arrivals.counts(store, data)) | new, _by_target(outline, figures)
+
+
+def _by_target(outline: Outline, each: list[Columns]) -> Columns:
+    """Each target's columns, named after it if there are several."""
+    named = (outline.by_output(stem, np.column_stack([columns[stem] for columns in each])) for stem in each[0])
+    return {name: column for columns in named for name, column in columns.items()}
+
+
+def _outputs(outline: Outline, data: Dataset, objective: Objective) -> Columns:
     """What reaches each node, and the criterion's outputs as estimated from that."""
     summary = summarise_all(outline.store, objective, data)
-    value = np.where(summary.rows[:, None] > 0, summary.value, np.nan)
-    return _sizes(data, summary.rows, summary.weight) | outline.by_output("value", value)
+    return _sizes(data, summary) | outline.by_output(
+        "value", np.where(summary.rows[:, None] > 0, summary.value, np.nan)
+    )
 
 
-def _sizes(data: Dataset, rows: Floats, weight: Floats) -> Columns:
-    return {"rows": rows} if data.sample_weight is None else {"rows": rows, "weight": weight}
+def _sizes(data: Dataset, found: Any) -> Columns:
+    return {"rows": found.rows} | ({} if data.sample_weight is None else {"weight": found.weight})
 
 
 def _shares(outline: Outline, shares: Floats) -> Columns:
     accuracy = shares[np.arange(len(shares)), outline.store.label]
     return {"accuracy": accuracy} | {f"share({name})": shares[:, at] for at, name in enumerate(outline.classes)}
-
-
-def _listed(values: Floats) -> list[float | None]:
-    return [value if value == value else None for value in values.tolist()]

@@ -62,13 +62,8 @@ def event_of(store: NodeStore, event: Any = None) -> int | None:
 
 def observed(store: NodeStore) -> Floats:
     """`(nodes, classes)` the training rows of each class, by sample weight alone."""
-    weights, counts, class_weight = store.summary.weighted_counts, store.summary.counts, store.class_weight
-    if class_weight is None:
-        return weights
-    is_kept = class_weight > 0
-    own = weights / np.where(is_kept, class_weight, 1)
-    # A class weight of 0 has erased its rows' sample weights, so they count as average rows.
-    return np.where(is_kept, own, counts * quotient(own[0, is_kept].sum(), counts[0, is_kept].sum()))
+    weights, class_weight = store.summary.weighted_counts, store.class_weight
+    return weights if class_weight is None else np.nan_to_num(quotient(weights, class_weight))
 
 
 def training_squares(store: NodeStore) -> Floats:

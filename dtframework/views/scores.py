@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from dtframework.arrays import Bools, Floats, Ints, offsets
-from dtframework.data import Dataset, Schema, conform
+from dtframework.data import Dataset, Schema
 from dtframework.data.sampling import Sampling
+from dtframework.data.weighting import cost_matrix
 from dtframework.nodes.flow import Flow
 from dtframework.nodes.measure import decide
 from dtframework.nodes.predict import stops
-from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective
+from dtframework.views.arrivals import labelled, predicted, sums_by
 from dtframework.views.outline import Outline
 from dtframework.views.table import Records, aligned
 from dtframework.views.words import amount, exact
@@ -45,46 +46,41 @@ class Scores(dict[str, float]):
         return "\n\n".join(parts)
 
 
-def labelled(
-    store: NodeStore, data: Any, target: Any, sampling: Sampling, objective: Objective | None = None
-) -> Dataset:
-    """New rows under a tree's schema, with the side columns of the objective's criterion."""
-    side = getattr(objective.criterion, "side_columns", ()) if objective else ()
-    return conform(data, target, store.schema, side=side, used=store.used, **sampling._asdict())
-
-
 def evaluate(
-    outline: Outline, objective: Callable[[], Objective], table: Any, target: Any, sampling: Sampling
+    outline: Outline, objective: Callable[[], Objective], table: Any, target: Any, sampling: Sampling, costs: Any
 ) -> Scores:
     """Score a tree. Its criterion is needed, and so remade, only if it predicts something other than its targets."""
-    if not outline.classes and not outline.predicts_targets:
-        made = objective()
-        data = labelled(outline.store, table, target, sampling, made)
+    store = outline.store
+    prices = store.costs if costs is None else cost_matrix(costs, store.schema)
+    made = None if outline.classes or outline.predicts_targets else objective()
+    data = labelled(store, table, target, sampling, made)
+    if made:
         return _with_sizes(_criterion_loss(outline, data, made), data)
-    data = labelled(outline.store, table, target, sampling)
-    found = stops(outline.store, data.values)
-    value = outline.summary.value[found.node]
-    value[found.spread] = found.mixed
-    root, costs = outline.summary.value[0], outline.store.costs
+    value = predicted(store, data)
     if outline.classes:
-        labels, baseline = decide(value, costs), int(outline.store.label[0])
-        scores = class_scores(outline.schema, data.target, data.weights, value, labels, baseline, costs)
+        labels = decide(value, store.costs)
+        baseline = int(store.label[0]), int(decide(store.summary.value[0], prices))
+        scores = class_scores(outline.schema, data.target, data.weights, value, labels, baseline, prices)
     else:
-        scores = number_scores(outline.schema, data.target, data.weights, value, root)
+        scores = number_scores(outline.schema, data.target, data.weights, value, store.summary.value[0])
     return _with_sizes(scores, data)
+
+
+def sizes(data: Dataset) -> dict[str, Floats]:
+    """The `rows` that each row stands for, and its `weight` if there are sample weights."""
+    return {"rows": data.frequency} | ({} if data.sample_weight is None else {"weight": data.weights})
 
 
 def _with_sizes(scores: Scores, data: Dataset) -> Scores:
     """Scores after the number of rows behind them, and their weight if they have any: in all, and by class."""
-    sizes = {"rows": data.frequency} | ({} if data.sample_weight is None else {"weight": data.weights})
-    details = scores.details
+    each, details = sizes(data), scores.details
     if count := len(data.schema.classes):
-        by_class = {name: np.bincount(data.target % (count + 1), size, count + 1) for name, size in sizes.items()}
+        by_class = {name: np.bincount(data.target % (count + 1), size, count + 1) for name, size in each.items()}
         details = Records(
             {"class": record["class"]} | {name: float(size[at]) for name, size in by_class.items()} | record
             for at, record in enumerate(details)
         )
-    return Scores({name: size.sum() for name, size in sizes.items()} | scores, details, scores.confusion)
+    return Scores({name: size.sum() for name, size in each.items()} | scores, details, scores.confusion)
 
 
 def _criterion_loss(outline: Outline, data: Dataset, objective: Objective) -> Scores:
@@ -105,14 +101,17 @@ def class_scores(
     target: Ints,
     weights: Floats,
     probabilities: Floats,
-    predicted: Ints,
-    baseline: int | None = None,
+    labels: Ints,
+    baseline: tuple[int, int] | None = None,
     costs: Floats | None = None,
 ) -> Scores:
-    """Score predictions. Classes, the `baseline` among them, are positions in the schema; -1 is an unseen one."""
+    """Score predictions. Classes are positions in the schema, and -1 is an unseen one.
+
+    `baseline` has the class that the root predicts, and the one that it would under these `costs`.
+    """
     total, count, is_known = weights.sum(), len(schema.classes), target >= 0
     actual = target.astype(np.int64) % (count + 1)  # Unseen classes share a last place.
-    confusion = np.bincount(actual * count + predicted, weights, (count + 1) * count).reshape(-1, count)
+    confusion = np.bincount(actual * count + labels, weights, (count + 1) * count).reshape(-1, count)
     rows, right = confusion.sum(axis=1), np.append(confusion.diagonal(), 0)
     guessed = np.append(confusion.sum(axis=0), 0)
     with np.errstate(invalid="ignore"):
@@ -120,7 +119,7 @@ def class_scores(
     own = probabilities[np.arange(len(actual)), target] * is_known
     scores = {
         "accuracy": right.sum() / total,
-        "baseline_accuracy": None if baseline is None else rows[baseline] / total,
+        "baseline_accuracy": None if baseline is None else rows[baseline[0]] / total,
         "balanced_accuracy": np.nanmean(recall),
         "macro_f1": np.nanmean(f1),
         "log_loss": weights @ -np.log(np.maximum(own, np.finfo(float).eps)) / total,
@@ -128,23 +127,37 @@ def class_scores(
     }
     if len(present := rows[:count].nonzero()[0]) > 1:
         scores["auc"] = np.mean([_area_under_roc(probabilities[:, at], actual == at, weights) for at in present])
+        if count == 2:
+            scores["ks"] = _widest_gap(probabilities[is_known, 1], target[is_known] == 1, weights[is_known])
     if costs is not None and is_known.all():
         scores["cost"] = (confusion[:count] * costs).sum() / total
-    labels = [*schema.classes, *["(unseen)"] * bool(rows[-1])]
+        scores["baseline_cost"] = None if baseline is None else rows[:count] @ costs[:, baseline[1]] / total
+    classes = [*schema.classes, *["(unseen)"] * bool(rows[-1])]
     columns = {"precision": precision.tolist(), "recall": recall.tolist(), "f1": f1.tolist()}
     names = [f"predicted {exact(label)}" for label in schema.classes]
     return Scores(
         scores,
-        Records({"class": label} | {name: c[at] for name, c in columns.items()} for at, label in enumerate(labels)),
-        Records({"actual": a} | dict(zip(names, confusion[at].tolist(), strict=True)) for at, a in enumerate(labels)),
+        Records({"class": label} | {name: c[at] for name, c in columns.items()} for at, label in enumerate(classes)),
+        Records({"actual": a} | dict(zip(names, confusion[at].tolist(), strict=True)) for at, a in enumerate(classes)),
     )
 
 
 def _area_under_roc(score: Floats, is_member: Bools, weights: Floats) -> float:
     """The chance that a member of a class outscores another row, with ties as halves."""
+    others, members = _by_score(score, is_member, weights)
+    return float(members @ (others.cumsum() - others / 2) / (others.sum() * members.sum()))
+
+
+def _widest_gap(score: Floats, is_member: Bools, weights: Floats) -> float:
+    """Kolmogorov and Smirnov's statistic, between the scores of a class and those of the other rows."""
+    others, members = _by_score(score, is_member, weights)
+    return float(np.abs(members.cumsum() / members.sum() - others.cumsum() / others.sum()).max())
+
+
+def _by_score(score: Floats, is_member: Bools, weights: Floats) -> tuple[Floats, Floats]:
+    """The weight of the other rows, and of a class's members, at each distinct score from the lowest."""
     rank = np.unique(score, return_inverse=True)[1]
-    first, second = (np.bincount(rank, weights * rows) for rows in (~is_member, is_member))
-    return float(second @ (first.cumsum() - first / 2) / (first.sum() * second.sum()))
+    return sums_by(rank, weights * ~is_member), sums_by(rank, weights * is_member)
 
 
 def number_scores(

@@ -1,9 +1,13 @@
 """`Records`: the tables that views return."""
 
 import html
-from collections.abc import Sequence
-from typing import Any
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
+import numpy as np
+
+from dtframework.storage import tables
 from dtframework.views.words import amount, inert, width
 
 _MOST_SHOWN = 60
@@ -23,6 +27,19 @@ class Records(list[dict[str, Any]]):
         >>> records["name"], records[0]
         (['a', 'b'], {'name': 'a', 'share': 0.25})
     """
+
+    @classmethod
+    def from_columns(cls, columns: Mapping[str, Any]) -> Self:
+        """Records from columns of equal length. NaN in an array becomes `None`."""
+        cells = (
+            [v if v == v else None for v in c.tolist()] if isinstance(c, np.ndarray) else c for c in columns.values()
+        )
+        return cls(dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the table as an Excel workbook if the name ends in .xlsx, and otherwise as UTF-8 CSV."""
+        names = self.columns
+        tables.save(names, [[_saved(record.get(name)) for record in self] for name in names], path)
 
     @property
     def columns(self) -> list[str]:
@@ -65,6 +82,15 @@ class Records(list[dict[str, Any]]):
             lines.append(f"<tr>{''.join(cells)}</tr>")
         # The classes stop notebooks from reading "$5-$10" as mathematics.
         return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(lines)}</table>'
+
+
+def _saved(value: Any) -> Any:
+    """A cell as one plain value: whole counts lose their `.0`, and a list becomes text."""
+    if isinstance(value, dict | list | tuple):
+        return str(value)
+    if isinstance(value, float) and not abs(value) >= 1e15:
+        return int(value) if value.is_integer() else value if value == value else None
+    return value
 
 
 def _cell(value: Any) -> str:

@@ -288,6 +288,6 @@ def test_fit_points_out_a_category_that_may_mean_missing(run):
     assert "is a category" not in run("fit r.csv --preset id3 --na NA").err
 
 
-def test_csv_is_not_written_under_the_name_of_a_workbook(run, weather):
-    assert "writes CSV" in run("predict weather.json days.csv --output out.xlsx", status=1).err
-    assert not Path("out.xlsx").exists()
+def test_a_table_is_not_written_under_the_name_of_another_format(run, weather):
+    assert "saved as CSV or xlsx" in run("predict weather.json days.csv --output out.xls", status=1).err
+    assert not Path("out.xls").exists()

@@ -82,7 +82,8 @@ def test_a_smoothed_number_is_shown_beside_the_mean(views, criterion):
 def test_smoothing_that_cannot_be_seen_is_not_shown(data, heading):
     tree = dt.Builder.id3(pruner=Shrinkage(0.01)).build(data)
     assert tree != dt.Builder.id3().build(data)
-    assert heading not in f"{tree}{tree.rules()}{tree.node_table()}"
+    assert heading not in f"{tree}{tree.rules()}"
+    assert "probability" not in tree.node_table().columns
 
 
 @pytest.mark.parametrize("data", [CLASSES, CLASSES | {"y": np.arange(8) + 0.5}], ids=["classes", "numbers"])
