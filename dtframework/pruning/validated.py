@@ -22,7 +22,8 @@ from dtframework.tree import Tree
 _STRENGTHS = np.append(0, 2.0 ** np.arange(-1, 10))
 _LEAST_CLASS_STRENGTH = 2.0
 _PRICES = np.append(2.0 ** np.arange(40, -24, -0.5), 0)
-_SIZE_PENALTY = 0.06
+_SIZE_PENALTY = 0.05
+_NOISE_PENALTY = 2.5
 _ENOUGH_HELD_OUT = 20_000
 _TOO_FEW_TO_PRUNE = 10
 _TOO_FEW_TO_VALIDATE_CLASSES = 30
@@ -68,18 +69,24 @@ class Validated(Pruner):
     def choose(self, tree: Tree, training: Training) -> Damped:
         """The pruner for a grown tree."""
         least, rows = _LEAST_CLASS_STRENGTH if tree.classes else 0.0, tree.root.rows / SLACK
-        if not tree.depth or rows < _TOO_FEW_TO_PRUNE or _is_exact(tree.store):
+        objective, loss_of = training.objective, smooth_loss(tree.store, training.objective)
+        if not tree.depth or rows < _TOO_FEW_TO_PRUNE or _is_exact(tree.store, loss_of):
             return Damped(least)
         if tree.classes and rows < _TOO_FEW_TO_VALIDATE_CLASSES:
             return Damped(4.0, 0.5)
-        strengths, objective = _STRENGTHS[least <= _STRENGTHS], training.objective
-        score = functools.partial(_score, objective, smooth_loss(tree.store, objective), strengths)
+        strengths = _STRENGTHS[least <= _STRENGTHS]
+        score = functools.partial(_score, objective, loss_of, strengths)
         if not (scores := training.cross_validate(self.folds, score, enough=_ENOUGH_HELD_OUT)):
             return Damped(least)
         loss, leaves, held_out = np.sum(scores, axis=0)
+        if not least and loss[0, -1] <= loss.min():  # Neither shrinking nor cutting helps, so there is no noise.
+            return Damped()
         skill = np.maximum(loss[0, 0] - loss, 0) / (abs(loss[0, 0]) or 1)  # The highest price leaves only the root.
-        penalty = np.abs(loss) * (_SIZE_PENALTY * skill + 0.5 / held_out) * np.log(leaves)
-        strength, price = divmod(first_lowest((loss + penalty).ravel()), len(_PRICES))
+        size = np.log(leaves / len(scores))
+        penalty = np.abs(loss) * (_SIZE_PENALTY * skill * size + _NOISE_PENALTY * np.sqrt(size) / held_out)
+        # The whole tree's splits cross a price at other points than a fold's, so neighbouring prices are averaged.
+        padded = np.pad(loss + penalty, ((0, 0), (1, 1)), "edge")
+        strength, price = divmod(first_lowest((padded[:, :-2] + padded[:, 1:-1] + padded[:, 2:]).ravel()), len(_PRICES))
         return Damped(float(strengths[strength]), float(_PRICES[price]))
 
 
@@ -96,9 +103,10 @@ def _score(objective: Objective, loss: Loss, strengths: Floats, grown: Tree, hel
     return found
 
 
-def _is_exact(store: NodeStore) -> bool:
-    """Whether every leaf is pure, on too many rows for that to be luck."""
+def _is_exact(store: NodeStore, loss: Loss) -> bool:
+    """Whether every leaf is pure, and not just because the rows that disagree were each given a leaf."""
     leaves = store.summary.take(store.is_leaf.nonzero()[0])
-    if store.schema.classes:
-        return bool((np.count_nonzero(leaves.counts, axis=1) <= 1).all() and leaves.evidence.min() >= 5 * SLACK)
-    return bool(not leaves.deviation.any() and leaves.evidence.min() >= 2 * SLACK)
+    if leaves.deviation.any() or (np.count_nonzero(leaves.counts, axis=1) > 1).any():
+        return False
+    at_root = loss(leaves, np.broadcast_to(store.summary.value[0], leaves.value.shape))
+    return bool(at_root[leaves.evidence < (5 if store.schema.classes else 2) * SLACK].sum() <= 0.01 * at_root.sum())
