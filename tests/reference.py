@@ -17,15 +17,20 @@ def folder():
 
 
 @functools.cache
-def index():
-    return json.loads((folder() / "index.json").read_text())
+def index(shelf=""):
+    """The older sets or, on the shelf "field", the noisy business and survey tables."""
+    return json.loads((folder() / shelf / "index.json").read_text())
+
+
+def shelf_of(name):
+    return "" if name in index() else "field"
 
 
 @functools.cache
 def load(name):
     """A data set as a frame with the column types of its index entry, and the name of its target."""
-    entry = index()[name]
-    path = folder() / entry["file"]
+    entry = index(shelf_of(name))[name]
+    path = folder() / shelf_of(name) / entry["file"]
     if path.suffix == ".parquet":
         return pd.read_parquet(path), entry["target"]
     text = entry["categorical"] + [entry["target"]] * (entry["task"] == "classification")
@@ -34,4 +39,4 @@ def load(name):
 
 
 def folds(name):
-    return np.loadtxt(folder() / "reference" / "folds" / f"{name}.txt", dtype=int)
+    return np.loadtxt(folder() / shelf_of(name) / "reference" / "folds" / f"{name}.txt", dtype=int)

@@ -9,7 +9,6 @@ from dtframework.criteria.classification import InformationGain
 from dtframework.criteria.regression import Variance
 
 _TINY = float(np.finfo(float).tiny)
-_MOST_CREDIT = 2.0
 
 
 @attrs.frozen
@@ -18,7 +17,7 @@ class ChargedGain(InformationGain):
 
     The charge is the number of bits that it takes to name the split among the feature's others: C4.5's for a
     threshold (Quinlan, *Improved Use of Continuous Attributes in C4.5*, 1996), about one per category for a
-    grouping. The credit, at most two nats, is the feature's merit at the parent as a share of the best there:
+    grouping. The credit, at most four nats, is the feature's merit at the parent as a share of the best there:
     it settles the near ties of small nodes. `Node.score` is the plain gain.
 
     Examples:
@@ -31,15 +30,15 @@ class ChargedGain(InformationGain):
 
     def compare(self, finalists: Finalists) -> Floats:
         """The gain less the net charge, in bits per row."""
-        return finalists.score - _net_charge(finalists) / np.log(2)  # type: ignore[no-any-return]
+        return finalists.score - _net_charge(finalists, most_credit=4) / np.log(2)  # type: ignore[no-any-return]
 
 
 @attrs.frozen
 class ChargedVariance(Variance):
     """Splits by the decrease in variance; features by `decrease / variance - (charge - credit) / rows`.
 
-    The charge and the credit are those of `ChargedGain`, in nats. That is half of what it would charge a normal
-    likelihood, and about what the best grouping of meaningless categories gains. `Node.score` is the plain decrease.
+    The charge is that of `ChargedGain`, in nats. That is half of what it would charge a normal likelihood, and about
+    what the best grouping of meaningless categories gains. The credit is at most 2. `Node.score` is the plain decrease.
 
     Examples:
         >>> import dtframework as dt
@@ -53,7 +52,7 @@ class ChargedVariance(Variance):
     def compare(self, finalists: Finalists) -> Floats:
         """The share of the variance that is explained, less the net charge."""
         variance = np.maximum(self.impurity(finalists.sums), _TINY)
-        return finalists.score / variance[:, None] - _net_charge(finalists)
+        return finalists.score / variance[:, None] - _net_charge(finalists, most_credit=2)
 
 
 @attrs.frozen
@@ -71,10 +70,10 @@ class Charged(ByTask):
     regression: SplitCriterion = attrs.field(default=ChargedVariance(), init=False, repr=False)
 
 
-def _net_charge(finalists: Finalists) -> Floats:
+def _net_charge(finalists: Finalists, most_credit: float) -> Floats:
     """The charge less the credit, in nats per row."""
     above = np.where(finalists.above > 1e-12, finalists.above, 0)
-    credit = _MOST_CREDIT * above / np.maximum(above.max(axis=1, keepdims=True), _TINY)
+    credit = most_credit * above / np.maximum(above.max(axis=1, keepdims=True), _TINY)
     return (_charge(finalists) - credit) / finalists.weight[:, None]  # type: ignore[no-any-return]
 
 

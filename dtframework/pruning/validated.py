@@ -106,7 +106,7 @@ def _score(objective: Objective, loss: Loss, strengths: Floats, grown: Tree, hel
 def _is_exact(store: NodeStore, loss: Loss) -> bool:
     """Whether every leaf is pure, and not just because the rows that disagree were each given a leaf."""
     leaves = store.summary.take(store.is_leaf.nonzero()[0])
-    if leaves.deviation.any() or (np.count_nonzero(leaves.counts, axis=1) > 1).any():
-        return False
+    if store.schema.classes:
+        return bool((np.count_nonzero(leaves.counts, axis=1) <= 1).all() and leaves.evidence.min() >= 5 * SLACK)
     at_root = loss(leaves, np.broadcast_to(store.summary.value[0], leaves.value.shape))
-    return bool(at_root[leaves.evidence < (5 if store.schema.classes else 2) * SLACK].sum() <= 0.01 * at_root.sum())
+    return bool(not leaves.deviation.any() and at_root[leaves.evidence < 2 * SLACK].sum() <= 0.01 * at_root.sum())

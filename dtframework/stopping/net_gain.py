@@ -24,7 +24,7 @@ class NoNetGain(StoppingRule):
         'NoNetGain'
     """
 
-    depth: int = attrs.field(default=3, validator=number(0))
+    depth: int = attrs.field(default=10, validator=number(0))
     grace: float = attrs.field(default=1.5, validator=number(0))
 
     def after(self, frontier: Frontier, best: Best) -> Bools:

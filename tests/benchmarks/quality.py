@@ -13,16 +13,12 @@ import dtframework as dt
 from tests import reference
 from tests.benchmarks import peers
 
-
-def names(task):
-    """The sets that the peers were scored on."""
-    scored = set(peer_results().dataset)
-    return [name for name, entry in reference.index().items() if entry["task"] == task and name in scored]
+TASKS = ("classification", "regression")
 
 
 @functools.cache
-def peer_results():
-    return pd.read_csv(reference.folder() / "reference" / "cv.csv")
+def peer_results(shelf):
+    return pd.read_csv(reference.folder() / shelf / "reference" / "cv.csv").rename(columns={"mean_leaves": "leaves"})
 
 
 def with_noise(frame):
@@ -33,22 +29,84 @@ def with_noise(frame):
     return pd.concat([added, frame], axis=1)
 
 
-def cross_validate(task, change=lambda frame: frame):
+def out_of_fold(builder, frame, target, task, fold):
+    """Scores pooled over the out-of-fold predictions. The constant predicts the whole table's shares or mean."""
+    classes = task == "classification"
+    truth = (pd.get_dummies(frame[target]) if classes else frame[[target]]).astype(float)
+    predicted, leaves = truth * 0, []
+    for held in (fold == k for k in np.unique(fold)):
+        tree = builder.build(frame[~held], target, task=task)
+        found = tree.predict_proba(frame[held]) if classes else tree.predict(frame[held])[:, None]
+        predicted.loc[held, list(tree.classes or [target])] = found
+        leaves.append(tree.n_leaves)
+    truth, predicted = truth.to_numpy(), predicted.to_numpy()
+    scores = {"skill": 1 - ((predicted - truth) ** 2).sum() / (len(truth) * truth.var(axis=0).sum())}
+    if classes:
+        scores["accuracy"] = (predicted.argmax(axis=1) == truth.argmax(axis=1)).mean()
+        scores["log_loss"] = -np.log((predicted * truth).sum(axis=1).clip(1e-15)).mean()
+        scores["over_constant"] = scores["log_loss"] + np.log(truth @ truth.mean(axis=0)).mean()
+    return scores | {"leaves": np.mean(leaves)}
+
+
+def cross_validate(shelf, task, builder=None, change=lambda frame: frame):
+    """A row of scores for each set of a task that the peers were scored on."""
     rows = {}
-    for name in names(task):
-        frame, target = reference.load(name)
-        rows[name] = dt.compare("default", change(frame), target, folds=reference.folds(name), task=task).summary()[0]
-    return pd.DataFrame(rows).T[["score", "leaves"]].astype(float)
+    for name, entry in reference.index(shelf).items():
+        if entry["task"] == task and name in set(peer_results(shelf).dataset):
+            frame, target = reference.load(name)
+            rows[name] = out_of_fold(builder or dt.Builder(), change(frame), target, task, reference.folds(name))
+    return pd.DataFrame(rows).T
 
 
-def beside_peers(ours):
-    """Print the scores of each set, and return each system's mean score and geometric mean of leaves."""
-    theirs = peer_results()[peer_results().dataset.isin(ours.index)]
-    scores = theirs.pivot(index="dataset", columns="system", values="score").assign(default=ours.score)
-    leaves = theirs.pivot(index="dataset", columns="system", values="mean_leaves").assign(default=ours.leaves)
-    means = pd.DataFrame({"mean": scores.mean(skipna=False), "leaves": np.exp(np.log(leaves).mean(skipna=False))})
-    print(pd.concat([scores, means.T]).assign(default_leaves=ours.leaves).round(4).to_string(na_rep=""), end="\n\n")
-    return means
+def geometric_mean(values):
+    return np.exp(np.log(values).mean(skipna=False))
+
+
+def beside_peers(shelf, ours, measure):
+    """Print a measure for each set and system, and describe the best mean of a single tree."""
+    theirs = peer_results(shelf).rename(columns={"score": measure})
+    theirs = theirs[theirs.dataset.isin(ours.index)].pivot(index="dataset", columns="system")
+    scores, leaves = (theirs[name].astype(float).assign(default=ours[name]) for name in (measure, "leaves"))
+    means = pd.DataFrame({"mean": scores.mean(skipna=False), "leaves": geometric_mean(leaves)})
+    table = pd.concat([scores, means.T]).assign(default_leaves=ours.leaves).rename_axis(columns=measure)
+    print(table.round(4).to_string(na_rep=""), end="\n\n")
+    trees = means.drop("default").dropna()
+    best = trees["mean"].idxmin() if measure == "log_loss" else trees["mean"].idxmax()
+    return f"{trees['mean'][best]:.3f} at {trees.leaves[best]:.0f} leaves ({best})"
+
+
+def field_figures():
+    classes, numbers = (cross_validate("field", task) for task in TASKS)
+    yield "field: Brier skill", classes.skill.mean(), ">=", 0.205, beside_peers("field", classes, "skill")
+    yield "  leaves, geometric mean", geometric_mean(classes.leaves), "<=", 20, ""
+    yield "  log loss", classes.log_loss.mean(), "<=", 0.385, beside_peers("field", classes, "log_loss")
+    yield "  log loss less a constant's, worst table", classes.over_constant.max(), "<=", 0, ""
+    yield "field: R²", numbers.skill.mean(), ">=", 0.5, beside_peers("field", numbers, "skill")
+    yield "  leaves, geometric mean", geometric_mean(numbers.leaves), "<=", 65, ""
+    for task, measure, target in zip(TASKS, ("Brier skill", "R²"), (0.17, 0.412), strict=True):
+        small = cross_validate("field", task, dt.Builder(max_leaves=8))
+        yield f"field, max_leaves=8: {measure}", small.skill.mean(), ">=", target, ""
+
+
+def older_figures():
+    classes, numbers = (cross_validate("", task) for task in TASKS)
+    yield "older sets: accuracy", classes.accuracy.mean(), ">=", 0.88, beside_peers("", classes, "accuracy")
+    yield "  leaves, geometric mean", geometric_mean(classes.leaves), "<=", 22, ""
+    yield "  log loss less a constant's, worst set", classes.over_constant.max(), "<=", 0, ""
+    yield "older sets: R²", numbers.skill.mean(), ">=", 0.725, beside_peers("", numbers, "skill")
+    for task, plain, measure, name in zip(
+        TASKS, (classes, numbers), ("accuracy", "skill"), ("accuracy", "R²"), strict=True
+    ):
+        lost = plain[measure] - cross_validate("", task, change=with_noise)[measure]
+        yield f"points of {name} lost to ID and noise", 100 * lost.mean(), "<=", 1, ""
+
+
+def shallow_figures():
+    """At depth 3, the target is the score of an unpruned Gini tree."""
+    for shelf, measure in (("", "accuracy"), ("field", "skill")):
+        builders = dt.Builder(max_depth=3), dt.Builder(criterion="gini", pruner=None, max_depth=3)
+        ours, gini = (cross_validate(shelf, "classification", builder)[measure].mean() for builder in builders)
+        yield f"{shelf or 'older sets'}, max_depth=3: {measure}", ours, ">=", gini, "plain Gini"
 
 
 def quiet_tables():
@@ -101,21 +159,11 @@ def flights():
 def main():
     if not os.environ.get("DTFRAMEWORK_DATA"):
         return "Set DTFRAMEWORK_DATA to the folder of reference data sets."
-    tasks = ("classification", "regression")
-    plain = [cross_validate(task) for task in tasks]
-    classes, numbers = map(beside_peers, plain)
-    cost = [
-        100 * (ours - cross_validate(task, with_noise)).score.mean() for task, ours in zip(tasks, plain, strict=True)
-    ]
-    quiet = quiet_regression()
-    c50, rpart = classes.loc["c50"], numbers.loc["rpart_cp0_pruned"]
     rows = [
-        ("mean accuracy", classes["mean"]["default"], ">=", 0.880, f"{c50['mean']:.4f} (C5.0)"),
-        ("leaves, geometric mean", classes.leaves["default"], "<=", c50.leaves, f"{c50.leaves:.1f} (C5.0)"),
-        ("mean R²", numbers["mean"]["default"], ">=", 0.725, f"{rpart['mean']:.4f} (rpart, pruned)"),
-        ("R² below an unpruned tree, worst quiet set", -quiet.min(), "<=", 0.02, ""),
-        ("points of accuracy lost to ID and noise", cost[0], "<=", 1, ""),
-        ("points of R² lost to ID and noise", cost[1], "<=", 1, ""),
+        *field_figures(),
+        *older_figures(),
+        *shallow_figures(),
+        ("R² below an unpruned tree, worst quiet set", -quiet_regression().min(), "<=", 0.02, ""),
         ("seconds for 1,000 rows, slowest set", slowest_thousand(), "<=", 0.5, ""),
         ("time on flights over scikit-learn's", flights(), "<=", 2, ""),
     ]
