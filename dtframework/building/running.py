@@ -12,7 +12,7 @@ from dtframework.building import planning
 from dtframework.data import Dataset
 from dtframework.engine.grow import grow
 from dtframework.engine.guided import CannotForce, Start
-from dtframework.errors import DataError, blame
+from dtframework.errors import DataError
 from dtframework.missing import Learned
 from dtframework.nodes.summary import Objective
 from dtframework.pruning.base import Training
@@ -29,23 +29,17 @@ Progress = Callable[[float], None] | None
 
 def run(builder: "Builder", data: Dataset, objective: Objective, start: Start, progress: Progress = None) -> Tree:
     """Grow and prune a tree, or the subtree at `start`, within `max_leaves`."""
-
-    def build(*rules: StoppingRule) -> tuple[Tree, Training]:
-        limited = attrs.evolve(builder, stopping=(*builder.stopping, *rules)) if rules else builder
-        given = training(limited, data, objective, start, None if rules else progress)
-        if builder.pruner:
-            with blame(builder.pruner):
-                tree = builder.pruner.build(given)
-            # A pruner that grows from part of the rows may have too few of them to make a forced split.
-            if tree.root.forced or not start.forced:
-                return tree, given
-        return given.grow(data), given
-
-    if builder.max_leaves is None:
-        return build()[0]
-    if builder.max_leaves <= start.other_leaves:
+    room = None if builder.max_leaves is None else builder.max_leaves - start.other_leaves
+    if room is not None and room < 1:
         raise DataError(f"The rest of the tree already has {start.other_leaves} leaves. Raise max_leaves.")
-    return BestSubtree(builder.max_leaves - start.other_leaves).best_of(build)
+
+    def finish(given: Training) -> Tree:
+        return given.grow(data) if room is None else BestSubtree(room).build(given)
+
+    unpruned = training(builder, data, objective, start, progress)
+    tree = finish(unpruned.then(builder.pruner) if builder.pruner else unpruned)
+    # A pruner that grows from part of the rows may have too few of them to make a forced split.
+    return finish(unpruned) if start.forced and not tree.root.forced else tree
 
 
 def training(builder: "Builder", data: Dataset, objective: Objective, start: Start, progress: Progress) -> Training:
@@ -55,11 +49,12 @@ def training(builder: "Builder", data: Dataset, objective: Objective, start: Sta
     # A pruner may ask for any number of trees, so each counts for half of the work that is left.
     trees, share = itertools.count(), 0.5 if builder.pruner else 1.0
 
-    def grow_tree(rows: Dataset, for_fold: bool = False) -> Tree:
+    def grow_tree(rows: Dataset, *rules: StoppingRule, for_fold: bool = False) -> Tree:
         left = 0.5 ** next(trees)
         report = None if progress is None else lambda done: progress(1 - left + left * share * done)
         # A fold's tree is only scored on these data. If they have no gaps, the cheapest policy does as well as any.
         own = attrs.evolve(builder, missing=Learned()) if for_fold and not data.encoded.has_gaps else builder
+        own = attrs.evolve(own, stopping=(*own.stopping, *rules)) if rules else own
         with planning.workers(builder) as workers:
             try:
                 return Tree(grow(*planning.prepared(own, rows, objective, workers), start, report), recipe)

@@ -7,6 +7,7 @@ from dtframework.arrays import Floats
 from dtframework.criteria.base import ByTask, Finalists, SplitCriterion
 from dtframework.criteria.classification import InformationGain
 from dtframework.criteria.regression import Variance
+from dtframework.support.tolerance import TIE
 
 _TINY = float(np.finfo(float).tiny)
 
@@ -72,7 +73,7 @@ class Charged(ByTask):
 
 def _net_charge(finalists: Finalists, most_credit: float) -> Floats:
     """The charge less the credit, in nats per row."""
-    above = np.where(finalists.above > 1e-12, finalists.above, 0)
+    above = np.where(finalists.above > TIE, finalists.above, 0)
     credit = most_credit * above / np.maximum(above.max(axis=1, keepdims=True), _TINY)
     return (_charge(finalists) - credit) / finalists.weight[:, None]  # type: ignore[no-any-return]
 

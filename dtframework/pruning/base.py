@@ -19,7 +19,11 @@ from dtframework.nodes.node import Node
 from dtframework.nodes.summary import Objective
 from dtframework.pruning.subtrees import pinned
 from dtframework.registry import Strategy
+from dtframework.stopping.base import StoppingRule
 from dtframework.tree import Tree
+
+Grow = Callable[..., Tree]
+"""Takes a `Dataset`, and then any stopping rules to add to the Builder's."""
 
 
 @attrs.frozen(eq=False)
@@ -31,10 +35,10 @@ class Training:
     """
 
     _data: Dataset | None
-    _grow: Callable[[Dataset], Tree] | None
+    _grow: Grow | None
     _objective: Objective | Callable[[], Objective]
     seed: int = 0
-    _grow_fold: Callable[[Dataset], Tree] | None = None
+    _grow_fold: Grow | None = None
 
     @property
     def data(self) -> Dataset:
@@ -49,7 +53,7 @@ class Training:
         return self._data is not None
 
     @property
-    def grow(self) -> Callable[[Dataset], Tree]:
+    def grow(self) -> Grow:
         """Grows a tree as this pruner would receive it, from `data` or part of it."""
         if self._grow is None:
             raise StrategyError(
@@ -80,15 +84,23 @@ class Training:
                 break
         return scores
 
+    def under(self, *rules: StoppingRule) -> "Training":
+        """The same, with more stopping rules for every tree that it grows."""
+        return self._wrapped(lambda grow: lambda rows, *more: grow(rows, *rules, *more))
+
     def then(self, pruner: "Pruner") -> "Training":
         """The same, for a pruner that comes after this one: the trees it regrows are pruned too."""
+
+        def pruned(grow: Grow, rows: Dataset, *rules: StoppingRule) -> Tree:
+            with blame(pruner):
+                return pruner.build(attrs.evolve(self, data=rows, grow=grow).under(*rules))
+
+        return self._wrapped(lambda grow: functools.partial(pruned, grow))
+
+    def _wrapped(self, wrap: Callable[[Grow], Grow]) -> "Training":
         if self._grow is None:
             return self
-
-        def pruned(grow: Callable[[Dataset], Tree]) -> Callable[[Dataset], Tree]:
-            return lambda rows: pruner.build(attrs.evolve(self, data=rows, grow=grow))
-
-        return attrs.evolve(self, grow=pruned(self._grow), grow_fold=pruned(self._grow_fold or self._grow))
+        return attrs.evolve(self, grow=wrap(self._grow), grow_fold=wrap(self._grow_fold or self._grow))
 
     @classmethod
     def of(

@@ -1,7 +1,5 @@
 """The best subtree within a budget of leaves."""
 
-from collections.abc import Callable
-
 import attrs
 import numpy as np
 
@@ -10,7 +8,7 @@ from dtframework.errors import DataError
 from dtframework.pruning.base import Pruner, Training
 from dtframework.pruning.losses import first_lowest, losses, smooth_loss
 from dtframework.pruning.subtrees import added_leaves, pinned
-from dtframework.stopping import MaxBranches, StoppingRule
+from dtframework.stopping import MaxBranches
 from dtframework.support.parameters import number
 from dtframework.tree import Tree
 
@@ -48,24 +46,23 @@ class BestSubtree(Pruner):
         gains = np.rint(gains / (np.abs(gains).max() or 1) * 2.0**32)
         return self.cut(tree, ~_best_splits(store.child_start.copy(), gains, added, fixed, int(self.max_leaves)))
 
-    def best_of(self, build: Callable[..., tuple[Tree, Training]]) -> Tree:
-        """The best subtree of the trees that `build(*rules)` makes when it is given some more stopping rules.
+    def build(self, training: Training) -> Tree:
+        """Grow a tree and cut it.
 
         A split with many branches can use up the budget, or not fit in it. So while a tree is too large and has
-        such splits, another is grown with narrower ones.
+        such splits, another is grown with narrower ones, and the best of their subtrees is kept.
         """
-        rules: list[StoppingRule] = []
-        found, totals, limit = [], [], self.max_leaves
-        while True:
-            tree, training = build(*rules)
-            found.append(self.checked(tree, training))
-            store = found[-1].store
-            totals.append(losses(store, store.summary, smooth_loss(tree.store, training.objective)).total(store))
+        tree, limit = training.grow(training.data), self.max_leaves + 1
+        loss, found = smooth_loss(tree.store, training.objective), [self.checked(tree, training)]
+        while tree.n_leaves > self.max_leaves:
             branches = lengths(tree.store.child_start)
-            limit = min(limit, int(branches.max()) - 1)
-            if tree.n_leaves <= self.max_leaves or limit < branches[tree.store.forced].max(initial=2):
-                return found[first_lowest(np.array(totals))]
-            rules, limit = [MaxBranches(limit)], limit - 1
+            limit = min(limit, int(branches.max())) - 1
+            if limit < branches[tree.store.forced].max(initial=2):
+                break
+            tree = training.under(MaxBranches(limit)).grow(training.data)
+            found.append(self.checked(tree, training))
+        totals = [losses(one.store, one.store.summary, loss).total(one.store) for one in found]
+        return found[first_lowest(np.array(totals))]
 
 
 @kernel

@@ -10,6 +10,7 @@ from dtframework.pruning.base import Pruner, Training
 from dtframework.pruning.losses import Loss, smooth_loss, step_gains
 from dtframework.pruning.nested import Prunings
 from dtframework.pruning.subtrees import of_children
+from dtframework.stopping import MinSamplesLeaf
 from dtframework.support.parameters import number
 from dtframework.tree import Tree
 
@@ -27,6 +28,7 @@ class Damped(Pruner):
         strength: The size at which a step is halved.
         price: What a subtree must be worth, for each leaf that it adds, to be kept. The unit is the root's loss
             per row, such as the target's variance.
+        min_rows: In a Builder, the fewest rows that a leaf is grown with.
 
     Examples:
         >>> import dtframework as dt
@@ -36,12 +38,17 @@ class Damped(Pruner):
 
     strength: float = attrs.field(default=0.0, validator=number(0))
     price: float = attrs.field(default=0.0, validator=number(0))
+    min_rows: float = attrs.field(default=0.0, kw_only=True, validator=number(0))
 
     def simplify(self, tree: Tree, training: Training) -> Tree:
         """Replace every node's prediction and loss, and cut."""
         store, objective = tree.store, training.objective
         prunings = damped_prunings(store, step_worths(store, smooth_loss(store, objective)), self.strength)
         return self.cut(tree.with_store(shrunk(store, objective, self.strength)), prunings.cut(self.price))
+
+    def build(self, training: Training) -> Tree:
+        """Grow a tree with leaves of `min_rows`, and prune it."""
+        return super().build(training.under(MinSamplesLeaf(self.min_rows)) if self.min_rows else training)
 
 
 def step_worths(store: NodeStore, loss: Loss) -> Floats:

@@ -13,6 +13,7 @@ from dtframework.nodes.replay import summarise_all, walk
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective, Summary
 from dtframework.pruning.subtrees import of_children
+from dtframework.support.tolerance import LOOSE_TIE, TIE
 
 _MOST_SUMS = 1 << 22
 
@@ -34,7 +35,7 @@ class Losses(NamedTuple):
     def gains(self, store: NodeStore) -> Floats:
         """How much each node's own split lowers the loss; 0 at a leaf, and where the change is only rounding."""
         gain = self.as_leaf - self.stopped - of_children(store, self.as_leaf)
-        return np.where(store.is_leaf | (np.abs(gain) <= 1e-12 * np.abs(self.as_leaf)), 0.0, gain)
+        return np.where(store.is_leaf | (np.abs(gain) <= TIE * np.abs(self.as_leaf)), 0.0, gain)
 
     def total(self, store: NodeStore) -> float:
         """The loss of the whole tree."""
@@ -69,7 +70,7 @@ def step_gains(store: NodeStore, loss: Loss) -> Floats:
     with np.errstate(all="ignore"):
         own, above = loss(summary, summary.value), loss(summary, summary.value[np.maximum(store.parent, 0)])
     _check_finite(own, above)
-    return np.where(np.abs(above - own) <= 1e-12 * np.abs(above), 0.0, above - own)
+    return np.where(np.abs(above - own) <= TIE * np.abs(above), 0.0, above - own)
 
 
 def smooth_loss(store: NodeStore, objective: Objective) -> Loss:
@@ -83,7 +84,7 @@ def smooth_loss(store: NodeStore, objective: Objective) -> Loss:
     if store.costs is None:
         summary = store.summary
         errors = summary.weight - summary.weighted_counts[np.arange(len(store)), store.label]
-        if (np.abs(summary.loss - errors) > 1e-9 * summary.weight).any():
+        if (np.abs(summary.loss - errors) > LOOSE_TIE * summary.weight).any():
             return objective.loss
         return brier
     stakes = (store.costs - store.costs.min(axis=1, keepdims=True)).sum(axis=1)
@@ -123,11 +124,11 @@ def squared_losses(store: NodeStore, objective: Objective, data: Dataset, unit: 
 
 def first_lowest(totals: Floats, slack: float = 0.0) -> int:
     """The position of the first total loss that is within `slack`, and rounding, of the lowest."""
-    return int((totals <= totals.min() + slack + 1e-10 * abs(totals.min())).argmax())
+    return int((totals <= totals.min() + slack + LOOSE_TIE * abs(totals.min())).argmax())
 
 
 def _holds_back(store: NodeStore, rows: Floats) -> Bools:
-    return ~store.is_leaf & (rows - of_children(store, rows) > 1e-9 * rows)
+    return ~store.is_leaf & (rows - of_children(store, rows) > LOOSE_TIE * rows)
 
 
 def _check_finite(*losses: Floats) -> None:

@@ -9,8 +9,7 @@ from dtframework.arrays import Bools, Floats, Ints, kernel
 from dtframework.nodes.store import NodeStore
 from dtframework.pruning.losses import Losses
 from dtframework.pruning.subtrees import added_leaves, of_children, pinned
-
-_TIE = 1e-10
+from dtframework.support.tolerance import LOOSE_TIE
 
 
 @attrs.frozen(eq=False)
@@ -32,7 +31,7 @@ class Prunings:
         alpha = _break_even(store.parent.copy(), gains.copy(), added_leaves(store), pinned(store).copy())
         # Ties within rounding become exact, so that they make one step.
         distinct, place = np.unique(alpha, return_inverse=True)
-        apart = np.concatenate([[True], distinct[1:] > distinct[:-1] * (1 + _TIE)])
+        apart = np.concatenate([[True], distinct[1:] > distinct[:-1] * (1 + LOOSE_TIE)])
         return cls(store, distinct[apart][apart.cumsum() - 1][place])
 
     def steps(self, least: float = 0.0) -> Floats:
@@ -71,7 +70,7 @@ def typical(steps: Floats) -> Floats:
 
 def _limit(alpha: Floats | float) -> Any:
     """The largest alpha that ties with this one. It is finite, so forced splits stay."""
-    return np.minimum(alpha * (1 + _TIE), np.finfo(float).max)
+    return np.minimum(alpha * (1 + LOOSE_TIE), np.finfo(float).max)
 
 
 @kernel

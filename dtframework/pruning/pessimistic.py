@@ -17,6 +17,7 @@ from dtframework.pruning.grafting import moved, with_leaves
 from dtframework.pruning.raising import Bound, Work, leaf_errors, raise_subtrees
 from dtframework.pruning.subtrees import of_children, pinned, unprofitable
 from dtframework.support.parameters import number
+from dtframework.support.tolerance import LOOSE_TIE
 from dtframework.tree import Tree
 
 _SLACK = 0.1 + 1e-6
@@ -89,7 +90,7 @@ class Pessimistic(Pruner):
 
 def _grown_from(store: NodeStore, data: Dataset) -> bool:
     counts = np.bincount(data.target, data.frequency, len(store.schema.classes))
-    return np.allclose(counts, store.summary.counts[0], rtol=1e-9, atol=0)
+    return np.allclose(counts, store.summary.counts[0], rtol=LOOSE_TIE, atol=0)
 
 
 def _grafted(store: NodeStore, work: Work, share: Floats, leaves: Floats, reason: str) -> NodeStore:

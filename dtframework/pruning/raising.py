@@ -12,6 +12,7 @@ from dtframework.arrays import Array, Bools, Floats, Ints, kernel, lean
 from dtframework.data.matrix import Matrix, value_of
 from dtframework.nodes.routing import Router, step
 from dtframework.nodes.splits import SPREAD
+from dtframework.support.tolerance import SLACK, TIE
 
 U = np.uint64
 
@@ -81,13 +82,13 @@ def _leaf_errors(bound: Bound, counts: Floats) -> float:
     weights = counts[classes:]
     for actual in range(classes):
         rows, total = rows + counts[actual], total + weights[actual]
-        label = actual if weights[actual] > weights[label] * (1 + 1e-12) else label
+        label = actual if weights[actual] > weights[label] * (1 + TIE) else label
     lowest = total - weights[label] if bound.plain else np.inf
     for predicted in range(0 if bound.plain else classes):
         cost = 0.0
         for actual in range(classes):
             cost += weights[actual] * bound.costs[actual, predicted]
-        if cost < lowest * (1 - 1e-12):
+        if cost < lowest * (1 - TIE):
             label, lowest = predicted, cost
     errors = rows - counts[label]
     price = (lowest + bound.typical[label]) / (errors + 1)
@@ -171,7 +172,7 @@ def _divide(
             for label in range(counts.shape[1]):
                 counts[side, label] += fraction * counts[spread, label]
             errors += _leaf_errors(bound, counts[side])
-        elif work.pruned[child, 0] == high - low + gaps and abs(work.pruned[child, 1] - weight) <= 1e-13 * weight:
+        elif work.pruned[child, 0] == high - low + gaps and abs(work.pruned[child, 1] - weight) <= TIE * weight:
             errors += work.pruned[child, 2]  # A subtree only ever gains entries, so these are the same ones.
         elif not gaps:
             pending.append((first + side, by_side[low:high], sizes[low:high]))
@@ -205,7 +206,7 @@ def raise_subtrees(work: Work, bound: Bound, pinned: Bools, row: Ints, size: Flo
             first, most, since[place] = child_start[holder[place]], 0.0, len(added)
             own = len(shares) - len(new)
             for side in range(len(shares)):
-                if shares[side] >= most * (1 - 1e-9):
+                if shares[side] >= most * SLACK:
                     largest[place], most = first + side if side < own else -1, shares[side]
                 if side < own:
                     share[first + side], above[first + side] = shares[side], place

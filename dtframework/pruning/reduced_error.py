@@ -11,6 +11,7 @@ from dtframework.nodes.replay import refitted
 from dtframework.pruning.base import Pruner, Training
 from dtframework.pruning.losses import held_out_losses
 from dtframework.pruning.subtrees import unprofitable
+from dtframework.support.tolerance import TIE
 from dtframework.tree import Tree
 
 
@@ -42,7 +43,7 @@ class ReducedError(Pruner):
         """Cut, from the leaves up, every split that does not lower the loss on `training.data`."""
         store, data = tree.store, training.data
         losses = held_out_losses(store, training.objective, data)
-        return self.cut(tree, unprofitable(store, losses.gains(store), 1e-12 * np.abs(losses.as_leaf)))
+        return self.cut(tree, unprofitable(store, losses.gains(store), TIE * np.abs(losses.as_leaf)))
 
     def build(self, training: Training) -> Tree:
         """Grow from some rows and prune on the others. With too few rows to set any aside, only grow."""

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from dtframework import registry
-from dtframework.arrays import Floats
+from dtframework.arrays import Floats, lengths
 from dtframework.data import Dataset, with_copies
 from dtframework.nodes.replay import summarise_all
 from dtframework.nodes.shrinkage import shrunk_values, step_sizes
@@ -22,7 +22,7 @@ from dtframework.tree import Tree
 _STRENGTHS = np.append(0, 2.0 ** np.arange(-1, 10))
 _LEAST_CLASS_STRENGTH = 2.0
 _PRICES = np.append(2.0 ** np.arange(40, -24, -0.5), 0)
-_SIZE_PENALTY = 0.05
+_SIZE_PENALTY = 0.005
 _NOISE_PENALTY = 2.5
 _ENOUGH_HELD_OUT = 20_000
 _TOO_FEW_TO_PRUNE = 10
@@ -49,7 +49,7 @@ class Validated(Pruner):
         >>> import dtframework as dt
         >>> tree = dt.Builder.cart(pruner=Validated()).build(dt.datasets.penguins(), target="species")
         >>> sorted(tree.recipe["chosen"]["parameters"])
-        ['price', 'strength']
+        ['min_rows', 'price', 'strength']
     """
 
     folds: int = attrs.field(default=5, validator=number(2, whole=True))
@@ -63,8 +63,11 @@ class Validated(Pruner):
         training = attrs.evolve(training, data=with_copies(training.data))
         tree = training.grow(training.data)
         chosen = self.choose(tree, training)
-        notes = {"chosen": registry.describe(chosen), "shrinkage": chosen.strength}
-        return Tree(chosen.checked(tree, training).store, tree.recipe | notes)
+        pruned = chosen.checked(tree, training)
+        if min_rows := _min_rows(pruned.store, chosen.strength):
+            chosen = attrs.evolve(chosen, min_rows=min_rows)
+            pruned = chosen.build(training)
+        return Tree(pruned.store, tree.recipe | {"chosen": registry.describe(chosen), "shrinkage": chosen.strength})
 
     def choose(self, tree: Tree, training: Training) -> Damped:
         """The pruner for a grown tree."""
@@ -83,7 +86,7 @@ class Validated(Pruner):
             return Damped()
         skill = np.maximum(loss[0, 0] - loss, 0) / (abs(loss[0, 0]) or 1)  # The highest price leaves only the root.
         size = np.log(leaves / len(scores))
-        penalty = np.abs(loss) * (_SIZE_PENALTY * skill * size + _NOISE_PENALTY * np.sqrt(size) / held_out)
+        penalty = np.abs(loss) * (_SIZE_PENALTY * np.sqrt(skill) * size**2 + _NOISE_PENALTY * np.sqrt(size) / held_out)
         # The whole tree's splits cross a price at other points than a fold's, so neighbouring prices are averaged.
         padded = np.pad(loss + penalty, ((0, 0), (1, 1)), "edge")
         strength, price = divmod(first_lowest((padded[:, :-2] + padded[:, 1:-1] + padded[:, 2:]).ravel()), len(_PRICES))
@@ -101,6 +104,21 @@ def _score(objective: Objective, loss: Loss, strengths: Floats, grown: Tree, hel
         found[1, at] = prunings.leaves(_PRICES)
     found[2] = seen.evidence[0]
     return found
+
+
+_D = 3
+
+
+def _min_rows(store: NodeStore, strength: float) -> float:
+    """The leaf size to grow a regression tree again with, if some leaves owe too much to their ancestors; else 0.
+
+    A least size would rule out every split that has a branch for a rare category, and perhaps a forced one.
+    """
+    summary, least = store.summary, min(strength / _D, 10)
+    if store.schema.classes or store.forced.any() or lengths(store.child_start).max() > 2:
+        return 0.0
+    min_rows = float(np.ceil(least * summary.rows[0] / summary.evidence[0] * SLACK))
+    return min_rows if summary.rows.min() < min_rows * SLACK else 0.0
 
 
 def _is_exact(store: NodeStore, loss: Loss) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from dtframework.arrays import Bools, Floats
 from dtframework.stopping.base import Best, Candidates, Frontier, Growth, StoppingRule
 from dtframework.support.parameters import number
-from dtframework.support.tolerance import SLACK
+from dtframework.support.tolerance import SLACK, TIE
 
 
 @attrs.frozen
@@ -76,7 +76,7 @@ class MinGain(StoppingRule):
 
     def after(self, frontier: Frontier, best: Best) -> Bools:
         """The nodes whose best score falls short by more than rounding."""
-        rounding = 1e-12 * np.maximum(frontier.criterion.scale(frontier.sums), np.abs(best.score))
+        rounding = TIE * np.maximum(frontier.criterion.scale(frontier.sums), np.abs(best.score))
         return best.score < self.limit - np.minimum(rounding, self.limit / 2 if self.limit > 0 else np.inf)
 
 

@@ -5,6 +5,7 @@ import attrs
 from dtframework.arrays import Bools
 from dtframework.stopping.base import Best, Frontier, StoppingRule
 from dtframework.support.parameters import number
+from dtframework.support.tolerance import TIE
 
 
 @attrs.frozen
@@ -29,6 +30,6 @@ class NoNetGain(StoppingRule):
 
     def after(self, frontier: Frontier, best: Best) -> Bools:
         """The deep nodes whose best split does not pay."""
-        rounding = 1e-12 * frontier.criterion.scale(frontier.sums)
+        rounding = TIE * frontier.criterion.scale(frontier.sums)
         applies = (frontier.depth >= self.depth) & (frontier.criterion.task == "classification")
         return applies & ((best.merit + rounding) * frontier.weight < -self.grace) & (best.score > rounding)
