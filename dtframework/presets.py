@@ -6,7 +6,7 @@ from dtframework.criteria import AdjustedP, ByTask, C45Ratio, Gini, InformationG
 from dtframework.missing import Floating, Fractional, Learned, Surrogate
 from dtframework.pruning import CostComplexity, Pessimistic
 from dtframework.splitters import ChaidMerge, Multiway, SnappedThreshold, Subsets, Threshold
-from dtframework.stopping import C45Sizes, Collapse, NoMerit, Significance
+from dtframework.stopping import C45Sizes, Collapse, MinExpected, NoMerit, Significance
 
 
 def id3() -> dict[str, Any]:
@@ -46,12 +46,12 @@ def c45() -> dict[str, Any]:
 
 
 def chaid() -> dict[str, Any]:
-    """Merged categories, Bonferroni-adjusted tests, a floating missing category, no pruning."""
+    """Merged categories, Bonferroni-adjusted tests, a least leaf size, a floating missing category, no pruning."""
     return {
         "criterion": AdjustedP(),
         "numeric_splitter": ChaidMerge(),
         "categorical_splitter": ChaidMerge(),
-        "stopping": (Significance(),),
+        "stopping": (Significance(), MinExpected()),
         "missing": Floating(),
         "pruner": None,
     }

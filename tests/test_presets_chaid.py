@@ -54,6 +54,17 @@ def test_being_missing_can_be_the_split():
     assert tree.predict({"x": [1, None]}).tolist() == ["A", "B"]
 
 
+def test_a_rare_outcome_gets_leaves_large_enough_to_beat_a_constant():
+    random = np.random.default_rng(0)
+    X = random.poisson(0.7, (25_000, 30))
+    y = random.random(len(X)) < 0.02 + 0.04 * X[:, 0]
+    builders = dt.Builder.chaid(max_depth=0), dt.Builder.chaid(), dt.Builder.chaid(stopping="significance")
+    constant, preset, unlimited = (builder.build(X[:5000], y[:5000]) for builder in builders)
+    assert min(leaf.rows for leaf in preset.leaves()) * y[:5000].mean() >= 20
+    losses = [tree.evaluate(X[5000:], y[5000:])["log_loss"] for tree in (preset, constant, unlimited)]
+    assert losses == sorted(losses)
+
+
 def test_an_id_column_is_not_split():
     y = np.random.default_rng(0).integers(2, size=5000)
     assert dt.Builder.chaid().build({"id": [f"r{row}" for row in range(5000)]}, y).n_leaves == 1

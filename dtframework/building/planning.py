@@ -27,18 +27,18 @@ def prepared(builder: "Builder", data: Dataset, objective: Objective, workers: W
     """The strategies and the rows of one tree."""
     with blame(builder.missing):
         builder.missing.check(data)
-    splitters = []
-    for splitter in (builder.numeric_splitter, builder.categorical_splitter):
-        with blame(splitter):
-            splitters.append(splitter.prepare(data))
+    strategies: list[Any] = [builder.numeric_splitter, builder.categorical_splitter, *rules(builder)]
+    for at, strategy in enumerate(strategies):
+        with blame(strategy):
+            strategies[at] = strategy.prepare(data)
     assert isinstance(objective.criterion, SplitCriterion)
     plan = Plan(
         schema=data.schema,
         criterion=objective.criterion,
         objective=objective,
-        numeric_splitter=splitters[0],
-        categorical_splitter=splitters[1],
-        rules=rules(builder),
+        numeric_splitter=strategies[0],
+        categorical_splitter=strategies[1],
+        rules=tuple(strategies[2:]),
         policy=builder.missing,
         max_features=count_features(builder.max_features, len(data.schema.features)),
         spreads=builder.missing.spreads and data.encoded.has_gaps,

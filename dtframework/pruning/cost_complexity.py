@@ -6,11 +6,13 @@ import attrs
 import numpy as np
 
 from dtframework.arrays import Floats
-from dtframework.data import Dataset
+from dtframework.data import Dataset, with_copies
 from dtframework.errors import StrategyError, blame
 from dtframework.nodes.replay import summarise_all
+from dtframework.nodes.store import NodeStore
+from dtframework.nodes.summary import Summary
 from dtframework.pruning.base import Grower, Pruner, Training
-from dtframework.pruning.losses import first_lowest, losses, squared_losses, training_losses
+from dtframework.pruning.losses import Losses, counts_errors, first_lowest, losses, squared_losses, training_losses
 from dtframework.pruning.nested import Prunings, typical
 from dtframework.support.parameters import number
 from dtframework.tree import Tree
@@ -50,6 +52,7 @@ class CostComplexity(Pruner):
     Attributes:
         cp: The price of a leaf, as a share of the root's loss, as in rpart. If None, cross-validation chooses it.
         rule: `"min"` takes the lowest cross-validated loss; `"1se"` the smallest tree within one standard error of it.
+            `"significant"` is `"min"`, but gives one leaf if the errors that a tree of classes saves could be chance.
         folds: How many folds.
 
     Examples:
@@ -60,13 +63,13 @@ class CostComplexity(Pruner):
     """
 
     cp: float | None = attrs.field(default=None, validator=attrs.validators.optional(number(0)))
-    rule: Literal["min", "1se"] = attrs.field(default="min", kw_only=True)
+    rule: Literal["min", "1se", "significant"] = attrs.field(default="significant", kw_only=True)
     folds: int = attrs.field(default=10, kw_only=True, validator=number(2, whole=True))
 
     def __attrs_post_init__(self) -> None:
-        if self.rule not in ("min", "1se"):
-            raise StrategyError(f"CostComplexity's rule must be 'min' or '1se', not {self.rule!r}.")
-        if self.cp is not None and self.rule != "min":
+        if self.rule not in ("min", "1se", "significant"):
+            raise StrategyError(f"CostComplexity's rule must be 'min', '1se' or 'significant', not {self.rule!r}.")
+        if self.cp is not None and self.rule == "1se":
             raise StrategyError("CostComplexity takes a cp, or a rule to choose one by, but not both.")
 
     def simplify(self, tree: Tree, training: Training) -> Tree:
@@ -75,8 +78,8 @@ class CostComplexity(Pruner):
         if self.cp is not None:
             return self.cut(tree, prunings.cut(self.cp * _unit(tree)))
         steps = prunings.steps()
-        loss, error = self._cross_validate(tree, steps, training, errors=self.rule == "1se")
-        return self.cut(tree, prunings.cut(steps[self._choose(loss, error)]))
+        chosen = self._cross_validate(tree, steps, training, errors=self.rule == "1se")[0]
+        return self.cut(tree, prunings.cut(steps[chosen]))
 
     def path(self, source: Tree | Grower, data: Any = None, target: Any = None, **options: Any) -> PruningPath:
         """Every optimal pruning, from the smallest down to `cp` or to the whole tree, as a table like rpart's.
@@ -113,37 +116,50 @@ class CostComplexity(Pruner):
         chosen = None if self.cp is None else len(steps) - 1
         if training.has_data:
             with blame(self):
-                loss, error = self._cross_validate(tree, steps, training, errors=True)
+                best, loss, error = self._cross_validate(tree, steps, training, errors=True)
             columns |= {"cv_loss": loss, "cv_error": error}
-            chosen = self._choose(loss, error) if chosen is None else chosen
+            chosen = best if chosen is None else chosen
         rows = zip(*(column.tolist() for column in columns.values()), strict=True)
         path = PruningPath(dict(zip(columns, row, strict=True)) for row in rows)
         path.chosen = chosen
         return path
 
-    def _choose(self, loss: Floats, error: Floats) -> int:
-        return first_lowest(loss, error[first_lowest(loss)] if self.rule == "1se" else 0.0)
-
-    def _cross_validate(self, tree: Tree, steps: Floats, training: Training, errors: bool) -> tuple[Floats, Floats]:
-        """Each step's held-out loss as a share of the root's loss and, if `errors`, its standard error."""
-        objective, whole = training.objective, tree.store.summary
+    def _cross_validate(
+        self, tree: Tree, steps: Floats, training: Training, errors: bool
+    ) -> tuple[int, Floats, Floats]:
+        """The chosen step; each step's held-out loss, as a share of the root's; and if `errors`, its standard error."""
+        objective, weight, unit = training.objective, tree.root.weight, _unit(tree)
 
         def score(grown: Tree, held: Dataset) -> Floats:
-            store, found = grown.store, np.zeros((3, len(steps)))
+            store, held, found = grown.store, with_copies(held), np.zeros((5, len(steps)))
             prunings, seen = _prunings(grown, training), summarise_all(store, objective, held, held_out=True)
-            alphas = typical(steps) * (grown.root.weight / whole.weight[0])  # The same price per row.
-            found[0] = seen.weight[0] / whole.weight[0]
-            found[1] = prunings.loss(losses(store, seen, objective.loss), alphas) / _unit(tree)
+            alphas = typical(steps) * (grown.root.weight / weight)  # The same price per row.
+            found[0], found[1] = seen.weight[0] / weight, seen.evidence[0]
+            found[2] = prunings.loss(losses(store, seen, objective.loss), alphas) / unit
             if errors:
-                found[2] = prunings.loss(squared_losses(store, objective, held, _unit(tree)), alphas)
+                found[3] = prunings.loss(squared_losses(store, objective, held, unit), alphas)
+            if self.rule == "significant" and counts_errors(store):
+                found[4] = prunings.loss(_squared_harm(store, seen, unit), alphas)
             return found
 
-        scores = training.cross_validate(self.folds, score)
-        if not scores:
-            return np.zeros(len(steps)), np.zeros(len(steps))
-        share, total, squares = np.sum(scores, axis=0)  # With a time, only a share of the rows is ever held out.
-        variance = np.maximum(squares - total * total / (share * whole.evidence[0]), 0)
-        return total / share, np.sqrt(variance) / share
+        if not (scores := training.cross_validate(self.folds, score)):
+            return 0, np.zeros(len(steps)), np.zeros(len(steps))
+        share, rows, loss, squares, harm = np.sum(scores, axis=0)  # With a time, only a share is ever held out.
+        error, best = np.sqrt(np.maximum(squares - loss * loss / rows, 0)), first_lowest(loss)
+        if self.rule == "1se":
+            best = first_lowest(loss, error[best])
+        # On noise a tree mends as many of one leaf's errors as it adds, so its lead has twice the variance of those.
+        elif loss[0] - loss[best] <= 2 * np.sqrt(2 * max(harm[best], 0)):
+            best = 0
+        return best, loss / share, error / share
+
+
+def _squared_harm(store: NodeStore, seen: Summary, unit: float) -> Losses:
+    """The sum of squares of what each node's class costs more than the root's, over the rows where it does."""
+    costs = (1 - np.eye(len(store.schema.classes)) if store.costs is None else store.costs).T
+    harm = np.maximum(costs[store.label] - costs[store.label[0]], 0)
+    row_weight = seen.weight[0] / seen.evidence[0]
+    return Losses((seen.weighted_counts / unit * harm**2).sum(axis=1) * (row_weight / unit), np.zeros(len(store)))
 
 
 def _prunings(tree: Tree, training: Training) -> Prunings:

@@ -73,19 +73,24 @@ def step_gains(store: NodeStore, loss: Loss) -> Floats:
     return np.where(np.abs(above - own) <= TIE * np.abs(above), 0.0, above - own)
 
 
+def counts_errors(store: NodeStore) -> bool:
+    """Whether a tree's loss is the weight, or the cost, of the rows that it gives a wrong class."""
+    if not store.schema.classes or store.costs is not None:
+        return store.costs is not None
+    summary = store.summary
+    errors = summary.weight - summary.weighted_counts[np.arange(len(store)), store.label]
+    return bool((np.abs(summary.loss - errors) <= LOOSE_TIE * summary.weight).all())
+
+
 def smooth_loss(store: NodeStore, objective: Objective) -> Loss:
     """The objective's loss; or the Brier score, where that loss only counts wrong classes or their costs.
 
     A count of errors cannot tell a risk of 20% from one of 40%. Under costs, each class is weighted by the mean cost
     of mistaking it, so that the score is most sensitive where the cheapest class changes.
     """
-    if not store.schema.classes:
+    if not counts_errors(store):
         return objective.loss
     if store.costs is None:
-        summary = store.summary
-        errors = summary.weight - summary.weighted_counts[np.arange(len(store)), store.label]
-        if (np.abs(summary.loss - errors) > LOOSE_TIE * summary.weight).any():
-            return objective.loss
         return brier
     stakes = (store.costs - store.costs.min(axis=1, keepdims=True)).sum(axis=1)
 
@@ -114,11 +119,12 @@ def squared_losses(store: NodeStore, objective: Objective, data: Dataset, unit: 
             node, size = nodes[place[span]], flow.size[span]
             alone = Flow(np.arange(len(node) + 1), flow.row[span], size)  # Each entry as a node of its own.
             summary = objective.summarise(data, alone, known.centre[node], known.value[node])
+            copies = 1 if data.copies is None else data.copies[flow.row[span]]  # They are wrong or right together.
             rows[nodes] += np.bincount(place[span], size, len(nodes))
             for total, source in ((own, node), (above, np.maximum(store.parent[node], 0))):
                 with np.errstate(all="ignore"):
                     squares = np.where(size > 0, (objective.loss(summary, known.value[source]) / unit) ** 2 / size, 0)
-                total[nodes] += np.bincount(place[span], squares, len(nodes))
+                total[nodes] += np.bincount(place[span], squares * copies, len(nodes))
     return _apart(store, rows, own, above)
 
 

@@ -20,27 +20,24 @@ from dtframework.support.tolerance import SLACK
 from dtframework.tree import Tree
 
 _STRENGTHS = np.append(0, 2.0 ** np.arange(-1, 10))
-_LEAST_CLASS_STRENGTH = 2.0
-_PRICES = np.append(2.0 ** np.arange(40, -24, -0.5), 0)
-_SIZE_PENALTY = 0.005
-_NOISE_PENALTY = 2.5
+_PRICES = np.append(2.0 ** np.arange(40, -24, -0.5), 0)  # The first is beyond the worth of any split.
 _ENOUGH_HELD_OUT = 20_000
-_TOO_FEW_TO_PRUNE = 10
-_TOO_FEW_TO_VALIDATE_CLASSES = 30
 
 
 @attrs.frozen
 class Validated(Pruner):
     """`Damped`, with the strength and price that cross-validation supports. `Tree.recipe["chosen"]` names them.
 
-    The pair with the lowest `loss * (1 + (0.06 * skill + 0.5 / rows) * ln(leaves))` wins. Here `loss` is that of the
-    held-out `rows`, and `skill` is the share of a single leaf's loss that it saves. So a larger tree must add a
-    share of what the tree explains, however little that is, and more than noise does.
+    The pair with the lowest `loss * (1 + 0.005 * sqrt(skill) * size**2 + 2.5 * sqrt(size) / rows)` wins. Here `loss`
+    is that of the held-out `rows`, `skill` is the share of a single leaf's loss that it saves, and `size` is the
+    logarithm of the number of leaves. The first penalty keeps a tree readable, but never hides a weak effect.
+    The second is about what the best tree gains on noise.
 
-    For classes the strength is at least 2, so that no probability is 0. Every split that changes a prediction is
-    kept in a tree of fewer than ten rows, and in one whose leaves are all pure and hold two rows or more (for
-    classes, five). Other trees of classes get `Damped(4, 0.5)` below 30 rows. In a Builder, copies of a row count
-    as one row.
+    For classes the strength is at least 2, so that no probability is 0. Tables without noise, and those of fewer than
+    ten rows, keep every split that changes a prediction. Other tables of classes get `Damped(4, 0.5)` below 30 rows.
+
+    In a Builder, copies of a row count as one row. A regression tree is grown again if it has leaves so small that
+    shrinking would move them far from their own rows.
 
     Attributes:
         folds: How many folds. On large data only the first are used, until 20,000 rows have been held out.
@@ -64,33 +61,23 @@ class Validated(Pruner):
         tree = training.grow(training.data)
         chosen = self.choose(tree, training)
         pruned = chosen.checked(tree, training)
-        if min_rows := _min_rows(pruned.store, chosen.strength):
+        if min_rows := _min_rows(pruned.store, chosen.strength, training.data):
             chosen = attrs.evolve(chosen, min_rows=min_rows)
             pruned = chosen.build(training)
         return Tree(pruned.store, tree.recipe | {"chosen": registry.describe(chosen), "shrinkage": chosen.strength})
 
     def choose(self, tree: Tree, training: Training) -> Damped:
         """The pruner for a grown tree."""
-        least, rows = _LEAST_CLASS_STRENGTH if tree.classes else 0.0, tree.root.rows / SLACK
-        objective, loss_of = training.objective, smooth_loss(tree.store, training.objective)
-        if not tree.depth or rows < _TOO_FEW_TO_PRUNE or _is_exact(tree.store, loss_of):
+        least, rows = 2.0 if tree.classes else 0.0, tree.root.rows / SLACK
+        loss = smooth_loss(tree.store, training.objective)
+        if not tree.depth or rows < 10 or _is_exact(tree.store, loss):
             return Damped(least)
-        if tree.classes and rows < _TOO_FEW_TO_VALIDATE_CLASSES:
+        if tree.classes and rows < 30:
             return Damped(4.0, 0.5)
         strengths = _STRENGTHS[least <= _STRENGTHS]
-        score = functools.partial(_score, objective, loss_of, strengths)
-        if not (scores := training.cross_validate(self.folds, score, enough=_ENOUGH_HELD_OUT)):
-            return Damped(least)
-        loss, leaves, held_out = np.sum(scores, axis=0)
-        if not least and loss[0, -1] <= loss.min():  # Neither shrinking nor cutting helps, so there is no noise.
-            return Damped()
-        skill = np.maximum(loss[0, 0] - loss, 0) / (abs(loss[0, 0]) or 1)  # The highest price leaves only the root.
-        size = np.log(leaves / len(scores))
-        penalty = np.abs(loss) * (_SIZE_PENALTY * np.sqrt(skill) * size**2 + _NOISE_PENALTY * np.sqrt(size) / held_out)
-        # The whole tree's splits cross a price at other points than a fold's, so neighbouring prices are averaged.
-        padded = np.pad(loss + penalty, ((0, 0), (1, 1)), "edge")
-        strength, price = divmod(first_lowest((padded[:, :-2] + padded[:, 1:-1] + padded[:, 2:]).ravel()), len(_PRICES))
-        return Damped(float(strengths[strength]), float(_PRICES[price]))
+        score = functools.partial(_score, training.objective, loss, strengths)
+        scores = training.cross_validate(self.folds, score, enough=_ENOUGH_HELD_OUT)
+        return _best(strengths, scores) if scores else Damped(least)
 
 
 def _score(objective: Objective, loss: Loss, strengths: Floats, grown: Tree, held: Dataset) -> Floats:
@@ -106,19 +93,26 @@ def _score(objective: Objective, loss: Loss, strengths: Floats, grown: Tree, hel
     return found
 
 
-_D = 3
+def _best(strengths: Floats, scores: list[Floats]) -> Damped:
+    """The pair with the lowest penalised loss over all folds."""
+    loss, leaves, rows = np.sum(scores, axis=0)
+    if not strengths[0] and loss[0, -1] <= loss.min() < loss[0, 0]:  # Whole trees do best, so there is no noise.
+        return Damped()
+    skill, size = np.maximum(loss[0, 0] - loss, 0) / (abs(loss[0, 0]) or 1), np.log(leaves / len(scores))
+    penalised = loss + np.abs(loss) * (0.005 * np.sqrt(skill) * size**2 + 2.5 * np.sqrt(size) / rows)
+    # The final tree loses its splits at other prices than a fold's tree does, so neighbouring prices are averaged.
+    padded = np.pad(penalised, ((0, 0), (1, 1)), "edge")
+    strength, price = divmod(first_lowest((padded[:, :-2] + penalised + padded[:, 2:]).ravel()), len(_PRICES))
+    return Damped(float(strengths[strength]), float(_PRICES[price]))
 
 
-def _min_rows(store: NodeStore, strength: float) -> float:
-    """The leaf size to grow a regression tree again with, if some leaves owe too much to their ancestors; else 0.
-
-    A least size would rule out every split that has a branch for a rare category, and perhaps a forced one.
-    """
-    summary, least = store.summary, min(strength / _D, 10)
+def _min_rows(store: NodeStore, strength: float, data: Dataset) -> float:
+    """A leaf size at which a leaf's own rows outweigh its ancestors, if a regression tree has smaller ones; else 0."""
+    # A least size would rule out every split with a branch for a rare category, and perhaps a forced split.
     if store.schema.classes or store.forced.any() or lengths(store.child_start).max() > 2:
         return 0.0
-    min_rows = float(np.ceil(least * summary.rows[0] / summary.evidence[0] * SLACK))
-    return min_rows if summary.rows.min() < min_rows * SLACK else 0.0
+    rows = min(strength / 2 - 1, 10) * (1 if data.copies is None else float(data.copies.mean()))
+    return rows if rows > 1 and store.summary.rows.min() < rows * SLACK else 0.0
 
 
 def _is_exact(store: NodeStore, loss: Loss) -> bool:

@@ -2,7 +2,15 @@
 
 from dtframework.stopping.base import AllOf, AnyOf, Best, Candidates, Frontier, Growth, StoppingRule
 from dtframework.stopping.c45 import C45Sizes, Collapse, NoMerit
-from dtframework.stopping.limits import MaxBranches, MaxDepth, MaxLeaves, MinGain, MinSamplesLeaf, MinSamplesSplit
+from dtframework.stopping.limits import (
+    MaxBranches,
+    MaxDepth,
+    MaxLeaves,
+    MinExpected,
+    MinGain,
+    MinSamplesLeaf,
+    MinSamplesSplit,
+)
 from dtframework.stopping.net_gain import NoNetGain
 from dtframework.stopping.significance import Significance
 
@@ -18,6 +26,7 @@ __all__ = [
     "MaxBranches",
     "MaxDepth",
     "MaxLeaves",
+    "MinExpected",
     "MinGain",
     "MinSamplesLeaf",
     "MinSamplesSplit",

@@ -9,6 +9,7 @@ import numpy as np
 
 from dtframework.arrays import Bools, Floats, Ints
 from dtframework.criteria.base import Finalists, SplitCriterion
+from dtframework.data import Dataset
 from dtframework.errors import StrategyError
 from dtframework.nodes.context import NodeContext
 from dtframework.registry import Strategy
@@ -133,6 +134,10 @@ class StoppingRule(Strategy):
         """What the rule leaves in `Node.stop_reason`."""
         return type(self).__name__
 
+    def prepare(self, data: Dataset) -> "StoppingRule":
+        """Called once for each tree, with all its rows. Returns the rule to use."""
+        return self
+
     def before(self, frontier: Frontier) -> Bools:
         """Before the search: which nodes to stop."""
         return np.zeros(len(frontier.rows), bool)
@@ -174,6 +179,10 @@ class _Combination(StoppingRule):
     def overrides(self, hook: str) -> bool:
         """Whether any of the rules uses a hook."""
         return any(rule.overrides(hook) for rule in self.rules)
+
+    def prepare(self, data: Dataset) -> StoppingRule:
+        """The same combination of the prepared rules."""
+        return attrs.evolve(self, rules=[rule.prepare(data) for rule in self.rules])
 
     def _merge(self, merge: np.ufunc, hook: str, *arguments: object) -> Bools:
         return functools.reduce(merge, (getattr(rule, hook)(*arguments) for rule in self.rules))  # type: ignore[no-any-return]

@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from dtframework.arrays import Bools, Floats
+from dtframework.data import Dataset
 from dtframework.stopping.base import Best, Candidates, Frontier, Growth, StoppingRule
 from dtframework.support.parameters import number
 from dtframework.support.tolerance import SLACK, TIE
@@ -60,6 +61,33 @@ class MinSamplesLeaf(StoppingRule):
     def least_rows(self, known: Floats, n_classes: int, categorical: bool) -> float:
         """The limit."""
         return self.limit
+
+
+@attrs.frozen
+class MinExpected(StoppingRule):
+    """Gives every leaf enough rows to expect `count` of them outside the table's commonest class.
+
+    So a leaf needs 400 rows to expect 20 of a class of 5%. In regression it needs `count` rows.
+
+    Attributes:
+        count: The rows to expect.
+        share: A leaf never needs more than this share of the table, so that a small table can still be split.
+
+    Examples:
+        >>> import dtframework as dt
+        >>> rare = dt.Builder().dataset({"x": range(1000), "y": [1] * 250 + [0] * 750})
+        >>> MinExpected(20).prepare(rare)
+        MinSamplesLeaf(limit=80.0)
+    """
+
+    count: float = attrs.field(default=20, validator=number(0, above=True))
+    share: float = attrs.field(default=0.1, validator=number(0, 1, above=True))
+
+    def prepare(self, data: Dataset) -> StoppingRule:
+        """The least leaf size for these rows."""
+        rows = data.frequency.sum()
+        others = rows - np.bincount(data.target, data.frequency).max() if data.schema.classes else rows
+        return MinSamplesLeaf(float(rows * min(self.count / max(others, 1), self.share)))
 
 
 @attrs.frozen

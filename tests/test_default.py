@@ -1,5 +1,7 @@
 """What users can count on from Builder()."""
 
+import itertools
+
 import attrs
 import numpy as np
 import pandas as pd
@@ -153,6 +155,143 @@ def test_a_forced_split_is_kept(task):
     frame, builder = noisy(task), dt.Builder()
     tree = builder.grow(builder.build(frame), frame, split=dt.Split("z", cuts=[0.5]))
     assert (tree.root.feature, tree.root.forced) == ("z", True)
+
+
+def test_costs_decide_which_split_is_worth_a_leaf():
+    """Splitting by a tells 60% from 90%, and by b 0% from 8%. At 20 to 1 only b can change a label."""
+    cells = pd.DataFrame({"a": [0, 0, 1, 0], "b": [0, 1, 2, 2], "risk": [0, 0.08, 0.9, 0.6]})
+    cells = cells.assign(side=cells.b == 2, b=cells.b == 1).loc[cells.index.repeat(500)]
+    frame = cells.drop(columns="risk").assign(y=np.tile(np.arange(500), 4) < 500 * cells.risk)
+    assert features_of(dt.Builder(max_leaves=3).build(frame)) == {"side", "a"}
+    assert features_of(dt.Builder(max_leaves=3, costs={(True, False): 20}).build(frame)) == {"side", "b"}
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.2, 0.4), (0.01, 0.04)])
+def test_a_difference_in_risk_is_one_split_although_no_label_changes(low, high):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(50_000, 2))
+    tree = dt.Builder().build(X, random.random(len(X)) < np.where(X[:, 0] > 0, high, low))
+    assert tree.n_leaves == 2
+    assert tree.predict_proba([[-1, 0], [1, 0]])[:, 1] == pytest.approx([low, high], rel=0.1)
+
+
+def test_a_rare_class_is_ranked_as_well_however_it_is_balanced():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(25_000, 4))
+    y = random.random(len(X)) < 1 / (1 + np.exp(4 - 1.2 * X[:, 0] - 0.8 * X[:, 1]))
+    (X, new_X), (y, new_y) = np.split(X, [5000]), np.split(y, [5000])
+    oversampled = np.r_[np.flatnonzero(~y), random.choice(np.flatnonzero(y), np.sum(~y))]
+    trees = [
+        dt.Builder(class_weight="balanced").build(X, y),
+        dt.Builder().build(X, y, sample_weight=np.where(y, np.sum(~y) / np.sum(y), 1)),
+        dt.Builder().build(X[oversampled], y[oversampled]),
+    ]
+    aucs = [tree.evaluate(new_X, new_y)["auc"] for tree in trees]
+    assert min(aucs) > max(0.75, max(aucs) - 0.04)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_doubled_table_with_an_id_gives_about_the_tree_of_its_distinct_rows(task):
+    frames = [noisy(task, 600, seed).assign(id=[f"row {i}" for i in range(600)]) for seed in range(3)]
+    once = [dt.Builder().build(frame, "y") for frame in frames]
+    twice = [dt.Builder().build(pd.concat([frame, frame]), "y") for frame in frames]
+    assert all(tree.root.feature == "x" and "id" not in features_of(tree) for tree in twice)
+    assert np.median([abs(one.n_leaves - two.n_leaves) for one, two in zip(once, twice, strict=True)]) <= 1
+
+
+GRID = np.array(list(itertools.product(range(5), repeat=3)))
+PLANE = np.random.default_rng(0).random((2000, 2))
+NOISE_FREE = {
+    "parity": (GRID[(GRID < 2).all(axis=1)], lambda X: X.sum(axis=1) % 2),
+    "remainder": (GRID, lambda X: (X[:, 0] + X[:, 1]) % 3),
+    "box": (PLANE, lambda X: (X[:, 0] > 0.3) & (X[:, 1] < 0.6)),
+    "stairs": (PLANE, lambda X: np.floor(4 * X[:, 0]) + (X[:, 1] > 0.5) + 0.5),
+    "product": (GRID, lambda X: X[:, 0] * X[:, 1] + X[:, 2] + 0.5),
+    "square": (np.arange(100)[:, None], lambda X: X[:, 0] ** 2 + 0.5),
+}
+
+
+@pytest.mark.parametrize("copies", [1, 3, 10])
+@pytest.mark.parametrize("name", NOISE_FREE)
+def test_a_table_without_noise_is_fitted_exactly(name, copies):
+    X, rule = NOISE_FREE[name]
+    X = np.tile(X, (copies, 1))
+    assert dt.Builder().build(X, rule(X)).predict(X).tolist() == rule(X).tolist()
+
+
+def test_no_probability_is_0_after_any_change_and_one_row_is_never_certain():
+    penguins, builder = pd.DataFrame(dt.datasets.penguins()), dt.Builder()
+    tree = builder.build(penguins, "species")
+    assert tree.refit(penguins) == tree
+    for changed in (
+        tree,
+        tree.refit(penguins[::7]),
+        tree.refit(penguins[penguins.species == "Adelie"]),
+        builder.grow(tree, penguins, at=tree.leaves()[-1]),
+        builder.grow(tree, penguins, at=2, split="year"),
+        dt.Builder(max_leaves=4).build(penguins, "species").refit(penguins[::7]),
+    ):
+        assert changed.store.summary.value.min() > 0
+        assert changed.store.summary.value.sum(axis=1) == pytest.approx(1)
+    assert dt.Builder().build({"x": [1, 2], "y": ["a", "b"]}).predict_proba({"x": 1}).tolist() == [0.75, 0.25]
+
+
+def test_a_saved_tree_is_still_shrunk_on_a_refit(tmp_path):
+    frame = noisy("classification")
+    tree = dt.Builder().build(frame)
+    tree.save(tmp_path / "tree.json")
+    assert dt.load(tmp_path / "tree.json").refit(frame) == tree
+
+
+def widest_gap(tree):
+    """How far a prediction lies from the mean of its own rows, in standard deviations of the target."""
+    summary = tree.store.summary
+    return np.abs(summary.value - summary.centre).max() / summary.deviation[0, 0]
+
+
+def test_heavy_tails_leave_no_leaf_far_from_its_own_rows():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2000, 8))
+    y = np.exp(0.25 * X[:, :5].sum(axis=1) + random.normal(0, 0.25, len(X)))
+    tree = dt.Builder().build(X, y)
+    assert min(leaf.rows for leaf in tree.leaves()) >= 3
+    chosen = dt.registry.restore(tree.recipe["chosen"])
+    assert dt.Builder(pruner=chosen).build(X, y) == tree
+    assert widest_gap(tree) < 0.3 * widest_gap(dt.Builder(pruner=attrs.evolve(chosen, min_rows=0)).build(X, y))
+
+
+@pytest.mark.parametrize(("base", "task"), [(dt.criteria.Variance, "regression"), (dt.criteria.Gini, "classification")])
+def test_a_method_that_only_calls_super_changes_nothing(base, task):
+    class Same(base):
+        def value(self, sums):
+            return super().value(sums)
+
+        def loss(self, sums, value):
+            return super().loss(sums, value)
+
+    frame = noisy(task)
+    assert dt.Builder(criterion=Same()).build(frame) == dt.Builder(criterion=base()).build(frame)
+
+
+def test_a_criterion_of_classes_is_pruned_by_its_own_loss():
+    class Indifferent(dt.criteria.Gini):
+        def loss(self, sums, value):
+            return sums.sum(axis=1)
+
+    assert dt.Builder(criterion=Indifferent()).build(noisy("classification")).n_leaves == 1
+
+
+def test_several_targets_are_refused_by_name():
+    with pytest.raises(dt.DataError, match=r"2 targets were given \(a, b\).*multi_variance"):
+        dt.Builder().build({"x": [1, 2], "a": [0.5, 1.5], "b": [2.5, 3.5]}, target=["a", "b"])
+
+
+def test_credit_g_beats_a_constant_and_ames_can_be_read():
+    found = dt.compare("default", *reference.load("credit-g"), folds=5).summary()[0]
+    assert found["log_loss"] < -(0.3 * np.log(0.3) + 0.7 * np.log(0.7))
+    tree = dt.Builder().build(*reference.load("ames"))
+    assert tree.n_leaves < 250
+    assert widest_gap(tree) < 0.75
 
 
 def test_the_strategies_conform():
