@@ -42,6 +42,7 @@ nav:
       - Missing values: missing.md
       - Pruning: pruning.md
       - Reading a tree: reading.md
+      - Checking on new data: holdout.md
       - Pictures: pictures.md
       - Guided growth: guided.md
       - Assembling by hand: assembling.md

@@ -27,14 +27,14 @@ def nodes(
     model: Model,
     reading: Reading,
     weighing: Weighing,
-    data: Annotated[str | None, Argument(metavar="[DATA]", help="New rows; by default the training rows.")] = None,
+    data: Annotated[str | None, Argument(metavar="DATA", help="New rows; by default the training rows.")] = None,
     target: Target = None,
     event: Event = None,
     leaves: Annotated[bool, Option("--leaves", help="Leave out the inner nodes.")] = False,
     output: TableOutput = None,
     model_format: ModelFormat = None,
 ) -> None:
-    """List each node's rate or mean, with its 95% interval and lift."""
+    """List each node's rate or mean, its interval and lift."""
     if data is None and (target or weighing != Weighing()):
         raise BadParameter("--target, --weight and --frequency name columns of DATA, which is not given.")
     check_table_output(output, model, *filter(None, [data]))
@@ -51,8 +51,7 @@ def nodes(
         rows = "training" if data is None else "new"
         print(f"Rate of {inert(tree.schema.targets[0])} = {exact(table[0]['event'])} in the {rows} rows", end="")
         print(" by weight" * bool(weighing.weight) + ", with its 95% interval from low to high\n")
-    shown = _for_a_screen(table.columns)
-    print(Records({name: record[name] for name in shown} for record in table))
+    print(table.select(*_for_a_screen(table.columns)))
 
 
 def _for_a_screen(columns: list[str]) -> list[str]:
@@ -73,7 +72,7 @@ def cumulative_gains(
     output: TableOrPlot = None,
     model_format: ModelFormat = None,
 ) -> None:
-    """Show how many of the events the rows of highest probability hold."""
+    """Show the share of events in the top-ranked rows."""
     _check_table_or_plot(output, model, data)
     tree = load(model, model_format)
     _give(weighing.labelled(tree.cumulative_gains, reading.read(data), target, event=event, bins=bins), output)
@@ -118,7 +117,7 @@ def drift(
     ] = None,
     model_format: ModelFormat = None,
 ) -> None:
-    """Compare new rows, which need no target, with the training rows."""
+    """Compare unlabelled rows with the training rows."""
     check_table_output(output, model, data)
     tree = load(model, model_format)
     found = tree.drift(reading.read(data), sample_weight=weighing.weight, frequency=weighing.frequency)

@@ -92,7 +92,7 @@ def evaluate(
             builders, dataset, folds=folds, repeats=repeats, random_state=recipe.seed or 0, progress=progress
         )
     if output:
-        Records({name: row[name] for name in row if name != "data"} for row in result).save(output)
+        result.select(*(name for name in result.columns if name != "data")).save(output)
     print(_method(dataset, len(set(result["fold"])), repeats), end="\n\n")
     _print_comparison(result, list(builders), dataset)
 

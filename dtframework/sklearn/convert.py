@@ -23,6 +23,7 @@ from dtframework.nodes.summary import Summary
 from dtframework.sklearn.estimators import TreeClassifier, TreeRegressor
 from dtframework.tree import Tree
 from dtframework.version import __version__
+from dtframework.views.rates import quotient
 
 
 def from_sklearn(
@@ -62,6 +63,7 @@ def from_sklearn(
     rows, weight = source.n_node_samples.astype(float), source.weighted_n_node_samples.copy()
     impurity = weight * source.impurity
     gain = np.where(inner, impurity - np.bincount(parent[1:], impurity[1:], count), 0)
+    summary = (_classes if schema.classes else _amounts)(model, rows, weight)
     store = NodeStore(
         schema=schema,
         parent=parent,
@@ -69,12 +71,13 @@ def from_sklearn(
         splits=_splits(source.feature[inner], source.threshold[inner]),
         missing=np.where(inner, source.missing_go_to_left == 0, STOP).astype(np.int64),
         share=np.zeros(count),
-        summary=(_classes if schema.classes else _amounts)(model, rows, weight),
+        summary=summary,
         score=gain / weight,
         gain=gain,
         forced=np.zeros(count, bool),
         stop_reason=np.array(["scikit-learn", ""], object)[inner.astype(int)],
         outputs=() if schema.classes else _outputs(model, schema),
+        class_weight=_class_weight(model, summary),
     ).rearranged(parent)
     check_store(store)
     criterion = (Gini() if model.criterion == "gini" else InformationGain()) if schema.classes else Variance()
@@ -130,6 +133,14 @@ def _classes(model: Any, rows: Floats, weight: Floats) -> Summary:
     tied = (decide(value, None) != winner).nonzero()[0]
     value[tied, winner[tied]] *= 1 + 4e-12
     return Summary(rows, weight, counts, weighted, none, none, value, weight - weighted.max(axis=1), rows, weighted)
+
+
+def _class_weight(model: Any, summary: Summary) -> Floats | None:
+    """The class weights, without which views would take weighted shares for observed ones."""
+    given = getattr(model, "class_weight", None)
+    if isinstance(given, dict):
+        return np.array([given.get(label, 1) for label in model.classes_], float)
+    return np.nan_to_num(quotient(summary.weighted_counts[0], summary.counts[0])) if given == "balanced" else None
 
 
 def _counts(weighted: Floats, rows: Floats) -> Floats:

@@ -36,6 +36,10 @@ class Records(list[dict[str, Any]]):
         )
         return cls(dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True))
 
+    def select(self, *names: str) -> "Records":
+        """A table of these columns alone."""
+        return Records({name: record[name] for name in names} for record in self)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the table as an Excel workbook if the name ends in .xlsx, and otherwise as UTF-8 CSV."""
         names = self.columns

@@ -84,6 +84,13 @@ def test_rows_and_weights_are_those_of_the_fit(kind, y):
         assert getattr(ours, name) == pytest.approx(getattr(refitted, name))
 
 
+@pytest.mark.parametrize("class_weight", ["balanced", {True: 5}])
+def test_class_weights_stay_out_of_the_observed_rates(class_weight):
+    tree = from_sklearn(DecisionTreeClassifier(max_depth=3, class_weight=class_weight).fit(X, AMOUNT > 1))
+    for name in ("rate", "low"):
+        assert tree.node_table()[name] == pytest.approx(tree.node_table(X, AMOUNT > 1)[name])
+
+
 def test_a_spread_is_shown_only_where_scikit_learn_kept_it():
     def text(criterion):
         return str(from_sklearn(DecisionTreeRegressor(criterion=criterion).fit([[0], [0]], [1, 7])))
