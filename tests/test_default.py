@@ -219,6 +219,14 @@ def test_a_table_without_noise_is_fitted_exactly(name, copies):
     assert dt.Builder().build(X, rule(X)).predict(X).tolist() == rule(X).tolist()
 
 
+def test_a_large_table_without_noise_is_fitted_down_to_its_small_nodes():
+    x = np.arange(2000)
+    y = np.where(x < 1000, x // 2 % 2, 0)
+    assert (
+        dt.Builder().build({"x": x}, y, frequency=np.where(x < 1000, 4, 100)).predict({"x": x}).tolist() == y.tolist()
+    )
+
+
 def test_no_probability_is_0_after_any_change_and_one_row_is_never_certain():
     penguins, builder = pd.DataFrame(dt.datasets.penguins()), dt.Builder()
     tree = builder.build(penguins, "species")

@@ -20,19 +20,24 @@ class Prunings:
         store: The tree.
         alpha: Each node keeps its split below this price of a leaf. It never rises down a path, is 0 at a leaf,
             and is infinite where a split is forced.
+        order: The nodes that have splits, by rising alpha.
     """
 
     store: NodeStore
     alpha: Floats
+    order: Ints
 
     @classmethod
     def of(cls, store: NodeStore, gains: Floats) -> "Prunings":
         """Find them from each split's own gain, in O(nodes log nodes)."""
         alpha = _break_even(store.parent.copy(), gains.copy(), added_leaves(store), pinned(store).copy())
+        inner = (~store.is_leaf).nonzero()[0]
+        order = inner[alpha[inner].argsort()]
         # Ties within rounding become exact, so that they make one step.
-        distinct, place = np.unique(alpha, return_inverse=True)
-        apart = np.concatenate([[True], distinct[1:] > distinct[:-1] * (1 + LOOSE_TIE)])
-        return cls(store, distinct[apart][apart.cumsum() - 1][place])
+        rising = alpha[order]
+        is_new = rising > np.append(0.0, rising[:-1]) * (1 + LOOSE_TIE)
+        alpha[order] = np.maximum.accumulate(np.where(is_new, rising, 0.0))
+        return cls(store, alpha, order)
 
     def steps(self, least: float = 0.0) -> Floats:
         """The lowest alpha that gives each pruning, falling from the smallest tree's to `least`."""
@@ -44,7 +49,7 @@ class Prunings:
 
     def added_up(self, amounts: Floats, alphas: Floats) -> Floats:
         """For each alpha, the sum of `amounts` over the nodes that keep their splits."""
-        return amounts.sum() - self._over_cut(amounts, alphas)  # type: ignore[no-any-return]
+        return amounts[self.order].sum() - self._over_cut(amounts, alphas)  # type: ignore[no-any-return]
 
     def leaves(self, alphas: Floats) -> Floats:
         """For each alpha, how many leaves hold training rows."""
@@ -57,9 +62,8 @@ class Prunings:
         return losses.total(self.store) + self._over_cut(losses.gains(self.store), alphas)
 
     def _over_cut(self, amounts: Floats, alphas: Floats) -> Floats:
-        order = self.alpha.argsort(kind="stable")
-        count: Ints = self.alpha[order].searchsorted(_limit(alphas), "right")
-        return np.append(0.0, amounts[order].cumsum())[count]
+        count: Ints = self.alpha[self.order].searchsorted(_limit(alphas), "right")
+        return np.append(0.0, amounts[self.order].cumsum())[count]
 
 
 def typical(steps: Floats) -> Floats:

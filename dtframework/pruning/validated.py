@@ -15,6 +15,7 @@ from dtframework.nodes.summary import Objective
 from dtframework.pruning.base import Pruner, Training
 from dtframework.pruning.damped import Damped, damped_prunings, step_worths
 from dtframework.pruning.losses import Loss, first_lowest, losses, smooth_loss
+from dtframework.stopping import MinSamplesSplit
 from dtframework.support.parameters import number
 from dtframework.support.tolerance import SLACK
 from dtframework.tree import Tree
@@ -22,6 +23,7 @@ from dtframework.tree import Tree
 _STRENGTHS = np.append(0, 2.0 ** np.arange(-1, 10))
 _PRICES = np.append(2.0 ** np.arange(40, -24, -0.5), 0)  # The first is beyond the worth of any split.
 _ENOUGH_HELD_OUT = 20_000
+_SMALL_NODE = 20
 
 
 @attrs.frozen
@@ -41,6 +43,7 @@ class Validated(Pruner):
 
     Attributes:
         folds: How many folds. On large data only the first are used, until 20,000 rows have been held out.
+            Where one fold is enough, nodes of under 20 rows are not split unless they hold most of the loss.
 
     Examples:
         >>> import dtframework as dt
@@ -58,6 +61,15 @@ class Validated(Pruner):
     def build(self, training: Training) -> Tree:
         """Grow and prune. The recipe gets the choice, and the `shrinkage` that `Tree.refit` applies again."""
         training = attrs.evolve(training, data=with_copies(training.data))
+        if training.data.frequency.sum() >= _ENOUGH_HELD_OUT * self.folds:
+            # Small nodes take most of the time and are nearly always pruned. They are split if they hold the loss.
+            tree = self._build(training.under(MinSamplesSplit(_SMALL_NODE)))
+            leaves = tree.store.summary.take(tree.store.is_leaf.nonzero()[0])
+            if leaves.loss[leaves.rows < _SMALL_NODE].sum() <= leaves.loss.sum() / 2:
+                return tree
+        return self._build(training)
+
+    def _build(self, training: Training) -> Tree:
         tree = training.grow(training.data)
         chosen = self.choose(tree, training)
         pruned = chosen.checked(tree, training)
