@@ -2,6 +2,7 @@
 
 from dtframework import (
     _startup,  # noqa: F401  It must come first.
+    constraints,
     criteria,
     datasets,
     default,
@@ -16,11 +17,13 @@ from dtframework import (
 )
 from dtframework.builder import Builder
 from dtframework.comparison import Comparison, compare
+from dtframework.constraints import Constraint
 from dtframework.criteria import ImpurityCriterion, SplitCriterion
 from dtframework.data import Dataset, Feature, Kind, Schema, read
 from dtframework.errors import DataError, DataWarning, DTFrameworkError, ModelFileError, StrategyError
 from dtframework.missing import MissingValuePolicy
 from dtframework.nodes.assembly import Decision, Leaf
+from dtframework.nodes.context import NodeContext
 from dtframework.nodes.measure import Rows, Slotted
 from dtframework.nodes.node import Node, Split, SurrogateSplit
 from dtframework.pruning import Pruner
@@ -37,6 +40,7 @@ from dtframework.views.table import Records
 __all__ = [
     "Builder",
     "Comparison",
+    "Constraint",
     "DTFrameworkError",
     "DataError",
     "DataWarning",
@@ -49,6 +53,7 @@ __all__ = [
     "MissingValuePolicy",
     "ModelFileError",
     "Node",
+    "NodeContext",
     "NodeSplitter",
     "Pruner",
     "Records",
@@ -65,6 +70,7 @@ __all__ = [
     "Tree",
     "__version__",
     "compare",
+    "constraints",
     "criteria",
     "datasets",
     "default",

@@ -9,6 +9,7 @@ import numpy as np
 
 from dtframework import default, presets, registry
 from dtframework.building import planning, running
+from dtframework.constraints.base import Constraint
 from dtframework.criteria.base import SplitCriterion
 from dtframework.data import Dataset, Schema, Task, make_dataset
 from dtframework.data.sampling import Sampling
@@ -18,6 +19,7 @@ from dtframework.engine.guided import Forced, Start
 from dtframework.errors import DataError, StrategyError, blame
 from dtframework.missing.base import MissingValuePolicy
 from dtframework.nodes import editing
+from dtframework.nodes.bounds import bounded
 from dtframework.nodes.node import Node, Split
 from dtframework.nodes.replay import refitted
 from dtframework.nodes.shrinkage import refitted_and_shrunk
@@ -51,9 +53,16 @@ def _serializer(given: Serializer | str | None) -> Serializer | None:
     return None if given is None else registry.resolve(given, Serializer)  # type: ignore[type-abstract]
 
 
+def _listed(given: Any) -> Sequence[Any]:
+    return () if given is None else given if isinstance(given, list | tuple) else [given]
+
+
 def _rules(given: Any) -> tuple[StoppingRule, ...]:
-    listed = () if given is None else given if isinstance(given, list | tuple) else [given]
-    return tuple(registry.resolve(rule, StoppingRule) for rule in listed)
+    return tuple(registry.resolve(rule, StoppingRule) for rule in _listed(given))
+
+
+def _constraints(given: Any) -> tuple[Constraint, ...]:
+    return tuple(registry.resolve(constraint, Constraint) for constraint in _listed(given))
 
 
 def _columns(schema: Schema) -> tuple[Any, ...]:
@@ -74,6 +83,9 @@ class Builder:
         stopping: A rule or a list of rules, in place of the preset's.
         missing: The policy for missing values.
         pruner: Simplifies the grown tree; a list applies several in turn; None for no pruning.
+        constraints: What must hold for the whole tree: a `Constraint` or a list of them.
+        monotone: 1 or -1 by feature: the prediction, or the probability of the last of two classes, never moves the
+            other way. Adds `Monotone` to the constraints.
         serializer: The format that `Tree.save` falls back on.
         class_weight: A weight for each class, by label; or `"balanced"`.
         costs: The cost of each mistake, keyed by `(actual, predicted)`. Others cost 1.
@@ -97,6 +109,8 @@ class Builder:
     stopping: tuple[StoppingRule, ...] = attrs.field(default=_DEFAULT["stopping"], converter=_rules)
     missing: MissingValuePolicy = attrs.field(default=_DEFAULT["missing"], converter=_policy)
     pruner: Pruner | None = attrs.field(default=_DEFAULT["pruner"], converter=as_pruner)
+    constraints: tuple[Constraint, ...] = attrs.field(default=(), converter=_constraints)
+    monotone: Mapping[str, int] | None = attrs.field(default=None, hash=False)
     serializer: Serializer | None = attrs.field(default=None, converter=_serializer)
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = attrs.field(default=None, hash=False)
     costs: Mapping[tuple[Any, Any], float] | None = attrs.field(default=None, hash=False)
@@ -122,6 +136,7 @@ class Builder:
                 f"class_weight must be a dict from class to weight, or 'balanced', not {self.class_weight!r}."
             )
         planning.rules(self)
+        planning.constraints(self)
         planning.count_features(self.max_features, 1)
 
     @classmethod
@@ -253,6 +268,12 @@ class Builder:
             if _columns(again.schema) != _columns(tree.schema):
                 raise DataError(f"With {', '.join(options)} the columns are not the tree's own. Build a new tree.")
         node = tree.node(at)
+        held = tree.recipe.get("constraints", [])
+        if node.id and held != registry.describe(planning.constraints(self)):
+            raise StrategyError(
+                f"This Builder's constraints are not those that the tree was grown with ({held or 'none'}), so they "
+                "would not hold for all of it. Give it the same ones, or grow from the root."
+            )
         store = tree.collapse(node).store  # The node keeps its id: all that goes comes after it.
         dataset = self._rows_for(store, data, target, side, sampling)
         objective = self.objective(dataset)
@@ -260,7 +281,7 @@ class Builder:
         store = refitted(store, objective, dataset)
         rows = editing.rows_at(store, dataset, node.id)
         forced = None if split is None else Forced.of(store, split)
-        start = Start.at(store, node.id, planning.root_context(self, dataset), forced)
+        start = Start.at(store, objective, node.id, planning.root_context(self, dataset), forced)
         # Forcing what the search chooses anyway must change neither its surrogates nor the pruner's tuning.
         is_own = forced and split in (node.split, node.feature)
         subtree = running.run(self, rows, objective, start._replace(forced=None)) if is_own else None
@@ -272,7 +293,7 @@ class Builder:
         if node.id and "shrinkage" in recipe:  # One strength serves the whole tree, and the tree's own comes first.
             strength = recipe["shrinkage"] = tree.recipe.get("shrinkage", recipe["shrinkage"])
             store = refitted_and_shrunk(store, objective, dataset, strength)
-        return Tree(store, recipe)
+        return Tree(bounded(store, objective), recipe)
 
     def rank_splits(
         self, data: Any, target: Any = None, *, tree: Tree | None = None, at: Any = 0, **options: Any
@@ -307,7 +328,9 @@ class Builder:
             sampling = {name: options.get(name) for name in Sampling._fields}
             dataset = self._rows_for(node.store, data, target, options.get("side"), sampling)
             rows = editing.rows_at(node.store, dataset, node.id)
-            context = Start.at(node.store, node.id, planning.root_context(self, dataset), None).context
+            context = Start.at(
+                node.store, self.objective(dataset), node.id, planning.root_context(self, dataset), None
+            ).context
         with planning.workers(self) as workers:
             return ranking.rank_splits(*planning.prepared(self, rows, self.objective(dataset), workers), context)
 
@@ -339,9 +362,10 @@ class Builder:
         return dataset
 
     def objective(self, data: Dataset) -> Objective:
-        """The criterion prepared for some data, with the class weights and costs as arrays."""
+        """The criterion prepared for some data, with the class weights and costs as arrays, and the constraints."""
         with blame(self.criterion):
             criterion = self.criterion.prepare(data)
             if not isinstance(criterion, SplitCriterion):
                 raise StrategyError(f"prepare must return a criterion, not {criterion!r}")
-        return Objective(criterion, class_weights(self.class_weight, data), cost_matrix(self.costs, data.schema))
+        weights, costs = class_weights(self.class_weight, data), cost_matrix(self.costs, data.schema)
+        return Objective(criterion, weights, costs, planning.constraints_for(self, data.schema, criterion))

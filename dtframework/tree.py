@@ -15,6 +15,7 @@ from dtframework.data import Feature, Schema, Task, encode, encode_row, is_row, 
 from dtframework.data.sampling import Sampling
 from dtframework.errors import DataError
 from dtframework.nodes import assembly, replay, shrinkage
+from dtframework.nodes.bounds import bounded
 from dtframework.nodes.measure import decide
 from dtframework.nodes.node import Node
 from dtframework.nodes.predict import Stops, stops
@@ -218,11 +219,16 @@ class Tree:
         return value[:, 0].copy() if value.shape[1] == 1 else value
 
     def objective(self) -> Objective:
-        """The criterion that grew the tree, remade from its recipe, with the tree's class weights and costs."""
+        """The criterion that grew the tree, remade from its recipe, with its class weights, costs and constraints."""
         described = self._recipe.get("criterion")
         name = "gini" if self.classes else "variance"  # For a tree that was assembled by hand.
         criterion = registry.restore(described) if described else registry.resolve(name, registry.interface("criteria"))
-        return Objective(criterion, self.store.class_weight, self.store.costs)  # type: ignore[arg-type]
+        constraints = registry.restore(self._recipe.get("constraints", []))
+        return Objective(criterion, self.store.class_weight, self.store.costs, constraints)  # type: ignore[arg-type]
+
+    def bounded(self) -> "Tree":
+        """A tree whose predictions keep to the constraints of its recipe again, after something has changed them."""
+        return self.with_store(bounded(self.store, self.objective())) if self._recipe.get("constraints") else self
 
     def with_store(self, store: NodeStore) -> "Tree":
         """A tree with other nodes and the same recipe."""
@@ -351,7 +357,7 @@ class Tree:
                 "Leave them out, or grow a new tree."
             )
         if strength := self._recipe.get("shrinkage"):
-            return self.with_store(shrinkage.refitted_and_shrunk(self.store, objective, rows, strength))
+            return self.with_store(shrinkage.refitted_and_shrunk(self.store, objective, rows, strength)).bounded()
         return self.with_store(replay.refitted(self.store, objective, rows))
 
     def plot(

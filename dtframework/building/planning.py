@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dtframework.arrays import cores
+from dtframework.constraints import Constraint, Monotone
 from dtframework.criteria.base import SplitCriterion
-from dtframework.data import Dataset
+from dtframework.data import Dataset, Schema
 from dtframework.engine.plan import Plan
-from dtframework.errors import StrategyError, blame
+from dtframework.errors import DataError, StrategyError, blame
 from dtframework.nodes.context import NodeContext
 from dtframework.nodes.summary import Objective
 from dtframework.sources.base import Source
@@ -51,6 +52,30 @@ def rules(builder: "Builder") -> tuple[StoppingRule, ...]:
     deepest = None if builder.max_leaves is None else builder.max_leaves - 1
     limits: Any = ((MaxDepth, builder.max_depth), (MaxDepth, deepest), (MinSamplesLeaf, builder.min_samples_leaf))
     return alternatives((*builder.stopping, *(rule(limit) for rule, limit in limits if limit is not None)))
+
+
+def constraints(builder: "Builder") -> tuple[Constraint, ...]:
+    """The constraints, with the one that `monotone` adds."""
+    monotone = Monotone(builder.monotone)
+    return (*builder.constraints, monotone) if monotone.directions else builder.constraints
+
+
+def constraints_for(builder: "Builder", schema: Schema, criterion: SplitCriterion) -> tuple[Constraint, ...]:
+    """The constraints, once it is clear that they suit the columns and what the tree predicts."""
+    for constraint in (listed := constraints(builder)):
+        with blame(constraint):
+            governed = constraint.governs(schema)
+            if not (
+                isinstance(governed, np.ndarray) and governed.dtype == bool and governed.shape == (len(schema.names),)
+            ):
+                raise StrategyError("governs must return an array with a boolean for each feature")
+        if governed.any() and (constraint.overrides("allows") or constraint.overrides("bounds")):
+            needs = f"{type(constraint).__name__} needs a tree that predicts one number, or one of two classes"
+            if len(schema.classes) > 2:
+                raise DataError(f"{needs}, but {schema.targets[0]!r} has {len(schema.classes)} classes.")
+            if not schema.classes and len(outputs := criterion.outputs(schema)) > 1:
+                raise DataError(f"{needs}, but {criterion!r} predicts {len(outputs)} numbers.")
+    return listed
 
 
 def count_features(given: int | float | str | None, total: int) -> int | None:

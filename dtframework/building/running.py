@@ -14,6 +14,7 @@ from dtframework.engine.grow import grow
 from dtframework.engine.guided import CannotForce, Start
 from dtframework.errors import DataError
 from dtframework.missing import Learned
+from dtframework.nodes.bounds import bounded
 from dtframework.nodes.summary import Objective
 from dtframework.pruning.base import Training
 from dtframework.pruning.best_subtree import BestSubtree
@@ -39,12 +40,14 @@ def run(builder: "Builder", data: Dataset, objective: Objective, start: Start, p
     unpruned = training(builder, data, objective, start, progress)
     tree = finish(unpruned.then(builder.pruner) if builder.pruner else unpruned)
     # A pruner that grows from part of the rows may have too few of them to make a forced split.
-    return finish(unpruned) if start.forced and not tree.root.forced else tree
+    tree = finish(unpruned) if start.forced and not tree.root.forced else tree
+    return tree.with_store(bounded(tree.store, objective))
 
 
 def training(builder: "Builder", data: Dataset, objective: Objective, start: Start, progress: Progress) -> Training:
     """What a pruner works with: the data, and a way to grow unpruned trees from any part of it."""
-    given = attrs.asdict(builder, recurse=False, filter=attrs.filters.exclude("n_jobs"))  # Threads change no tree.
+    given = attrs.asdict(builder, recurse=False, filter=attrs.filters.exclude("n_jobs", "monotone"))
+    given["constraints"] = objective.constraints  # These include `monotone`. Threads change no tree.
     recipe = registry.describe(given | {"criterion": objective.criterion, "version": __version__})
     # A pruner may ask for any number of trees, so each counts for half of the work that is left.
     trees, share = itertools.count(), 0.5 if builder.pruner else 1.0

@@ -197,6 +197,18 @@ def column_names(given: list[str] | None, table: Table) -> list[str]:
     ]
 
 
+def _directions(given: list[str]) -> dict[str, int]:
+    """The directions of `--monotone`. A name may hold commas and equals signs, as only a sign ends it."""
+    pair, directions = re.compile(r"\s*(.+?)\s*[=:]\s*([+-]?[01])\s*(?:,|$)"), dict[str, int]()
+    for text in given:
+        if not text or pair.sub("", text).strip():
+            raise typer.BadParameter(f"--monotone takes columns with 1 or -1, like amount=1,age=-1, not {text!r}.")
+        for name, sign in pair.findall(text):
+            if directions.setdefault(name, int(sign)) != int(sign):
+                raise typer.BadParameter(f"--monotone gives {name!r} two directions.")
+    return directions
+
+
 @dataclasses.dataclass
 class Recipe:
     """Changes to a preset. Each strategy is a name, with parameters if it has any: `tsallis:q=1.5`."""
@@ -214,6 +226,10 @@ class Recipe:
     max_depth: Annotated[int | None, Option(metavar="N", min=0, help="The most splits on a path.")] = None
     max_leaves: Annotated[int | None, Option(metavar="N", min=1, help="The best tree of at most this size.")] = None
     min_samples_leaf: Annotated[int | None, Option(metavar="N", min=1, help="The fewest rows in a leaf.")] = None
+    monotone: Annotated[
+        list[str] | None, Option(metavar="COLUMN=SIGN", help="Predictions only rise (1) or fall (-1): amount=1,age=-1.")
+    ] = None
+    constraint: Annotated[list[str] | None, Option(metavar="NAME", help="Such as interactions:a+b/b+c.")] = None
     balanced: Annotated[bool, Option("--balanced", help="Give each class the same total weight.")] = False
     costs: Annotated[
         list[str] | None, Option(metavar="CLASS=COST", help="Of missing a class, bad=5; or of one mistake, bad:good=5.")
@@ -236,6 +252,8 @@ class Recipe:
             "max_depth": self.max_depth,
             "max_leaves": self.max_leaves,
             "min_samples_leaf": self.min_samples_leaf,
+            "monotone": _directions(self.monotone or []) or None,
+            "constraints": self.constraint,
             "class_weight": "balanced" if self.balanced else None,
             "random_state": self.seed,
             "n_jobs": self.jobs,

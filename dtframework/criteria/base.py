@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
 import numpy as np
@@ -14,6 +14,9 @@ from dtframework.nodes.context import NodeContext
 from dtframework.nodes.measure import NodeMeasure
 from dtframework.registry import Strategy
 from dtframework.support.inheritance import owner, withdraw
+
+if TYPE_CHECKING:
+    from dtframework.stopping.base import Candidates
 
 
 @attrs.frozen(eq=False)
@@ -98,6 +101,13 @@ class SplitScorer(abc.ABC):
             `(n,)` scores.
         """
 
+    def rescore(self, score: Floats, candidates: "Candidates") -> Floats:
+        """The scores again, now that each candidate's node, feature and context are known.
+
+        Every candidate is then scored. A change that keeps the order within each feature is faster in `compare`.
+        """
+        return score
+
     def compare(self, finalists: Finalists) -> Floats:
         """The merit of each feature's best split, `(nodes, features)`. The highest wins; `-inf` never does."""
         return finalists.score
@@ -110,7 +120,8 @@ class SplitScorer(abc.ABC):
 class SpeedPromises:
     """What a criterion may promise about its score, so that fewer candidates need scoring. None is required.
 
-    A subclass that changes `score`, `impurity` or `statistics` has to declare `concave`, `quadratic` and `term` again.
+    A subclass that changes `score`, `rescore`, `impurity` or `statistics` has to declare `concave`, `quadratic` and
+    `term` again.
 
     Attributes:
         concave: The score is a weighted decrease in a concave, non-negative impurity, or is otherwise convex in a
@@ -155,7 +166,7 @@ class SplitCriterion(SplitScorer, NodeMeasure, SpeedPromises, Strategy):
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
-        withdraw(cls, SpeedPromises, ("concave", "quadratic", "term"), ("score", "impurity", "statistics"))
+        withdraw(cls, SpeedPromises, ("concave", "quadratic", "term"), ("score", "rescore", "impurity", "statistics"))
 
     def prepare(self, data: Dataset) -> "SplitCriterion":
         """Called once per build, to check the data or learn from it. Returns the criterion to use."""

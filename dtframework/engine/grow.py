@@ -10,6 +10,7 @@ from dtframework.engine.plan import Plan
 from dtframework.engine.recording import TreeRecorder
 from dtframework.engine.routing import route
 from dtframework.engine.search import SplitSearch, sample_features
+from dtframework.nodes.bounds import bounded
 from dtframework.nodes.store import NodeStore
 from dtframework.sources.base import Source
 
@@ -49,4 +50,4 @@ def grow(plan: Plan, source: Source, start: Start, progress: Callable[[float], N
             pending += [(part, children.take(span)) for part, span in reversed(portions)]  # The last is popped first.
         if progress:
             progress(1.0)
-        return recorder.finish()
+        return bounded(recorder.finish(), plan.objective, (start.context.low, start.context.high))

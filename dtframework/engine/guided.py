@@ -7,6 +7,8 @@ import attrs
 import numpy as np
 
 from dtframework.arrays import Ints
+from dtframework.data import Kind
+from dtframework.engine.constraining import allowed_features
 from dtframework.engine.plan import Plan
 from dtframework.engine.proposals import BatchSearch, BestCandidates
 from dtframework.engine.scoring import CandidateScorer
@@ -14,11 +16,13 @@ from dtframework.engine.search import ChosenSplits, SplitSearch
 from dtframework.errors import DataError
 from dtframework.missing.base import LEFT_OUT, Chosen, Gaps, MissingValuePolicy, Routing
 from dtframework.nodes.assembly import encode_split
+from dtframework.nodes.bounds import node_bounds
 from dtframework.nodes.context import NodeContext
 from dtframework.nodes.node import Split
 from dtframework.nodes.routing import follow_all
 from dtframework.nodes.splits import SplitTable
 from dtframework.nodes.store import NodeStore
+from dtframework.nodes.summary import Objective
 from dtframework.sources.base import Items, Source, Splits
 from dtframework.splitters.base import Groupings
 from dtframework.stopping.base import Frontier
@@ -54,7 +58,7 @@ class Start(NamedTuple):
     forced: Forced | None = None
 
     @classmethod
-    def at(cls, store: NodeStore, leaf: int, root: NodeContext, forced: Forced | None) -> "Start":
+    def at(cls, store: NodeStore, objective: Objective, leaf: int, root: NodeContext, forced: Forced | None) -> "Start":
         """At a leaf of a tree whose root has this context."""
         path, context = [leaf], root
         while path[-1]:
@@ -64,7 +68,8 @@ class Start(NamedTuple):
             siblings = np.zeros(node - store.child_start[parent] + 1, np.int64)
             feature = store.splits.feature[store.split_start[parent]]
             context = context.below(siblings, siblings + feature).take(np.array([-1]))
-        return cls(context, int(store.is_leaf.sum()) - 1, forced)
+        low, high = node_bounds(store, objective)
+        return cls(context._replace(low=low[[leaf]], high=high[[leaf]]), int(store.is_leaf.sum()) - 1, forced)
 
 
 @attrs.frozen
@@ -82,20 +87,29 @@ def force(plan: Plan, source: Source, frontier: Frontier, forced: Forced) -> Cho
     """The split of a frontier of one node, in place of the search.
 
     Raises:
-        CannotForce: The node's rows would leave a branch empty.
+        CannotForce: The node's rows would leave a branch empty, or a constraint forbids the split.
     """
     node, described = np.zeros(1, np.int64), plan.schema.features[forced.feature]
     items = Items(node, np.array([forced.feature]), described.is_categorical)
     cannot = f"Cannot force the split on {described.name!r}"
     if not source.varies([items], (1, len(plan.categorical))).any():
         raise CannotForce(f"{cannot}: all rows at this node have the same value.")
+    constraints = " and ".join(type(constraint).__name__ for constraint in plan.objective.constraints)
+    if (allowed := allowed_features(plan, frontier.context)) is not None and not allowed[0, forced.feature]:
+        raise CannotForce(f"{cannot}: under {constraints}, this node may not test it.")
     if forced.table is None:
         search = SplitSearch(plan, source, frontier, np.arange(len(plan.categorical))[None] == forced.feature)
         if search.score.max() == -np.inf:
+            if constraints and search.scorer.overruled.any():
+                raise CannotForce(f"{cannot}: under {constraints}, the rows at this node allow none.")
             raise CannotForce(f"{cannot}: the Builder's rules allow none. Give a Split with its cuts or categories.")
         return search.chosen(items.features)._replace(merit=None)
 
     table, policy = forced.table.take(node), plan.policy if forced.missing is None else _Given(forced.missing)
+    if described.kind is Kind.ORDERED and table.by_category[0] and plan.governed[forced.feature]:
+        raise CannotForce(
+            f"{cannot}: under {constraints}, its branches must keep the order. Give cuts, not categories."
+        )
     count = 1 + max(table.branches.max(initial=0), table.otherwise[0], forced.missing or 0)
     scorer = CandidateScorer(attrs.evolve(plan, rules=(), policy=policy), frontier, detailed=False)
 
@@ -117,6 +131,9 @@ def force(plan: Plan, source: Source, frontier: Frontier, forced: Forced) -> Cho
 
     source.map(score, [items])
     found, n_branches = scorer.score[items.features], max(int(scorer.n_branches[forced.feature]), count)
+    if found[0] == -np.inf and scorer.overruled.any():
+        raise CannotForce(f"{cannot}: under {constraints}, the rows at this node do not allow it.")
     placement = np.where(found > -np.inf, scorer.placement[items.features], LEFT_OUT)
     splits, as_given = Splits(node, table, np.array([0, n_branches])), np.full(len(table.points), np.nan)
-    return ChosenSplits(splits, as_given, placement, np.where(np.isfinite(found), found, 0.0), policy)
+    sums = scorer.sums_of_children(items.features, splits.start)
+    return ChosenSplits(splits, as_given, placement, np.where(np.isfinite(found), found, 0.0), policy, sums=sums)

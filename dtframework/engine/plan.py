@@ -6,8 +6,9 @@ import attrs
 import numpy as np
 
 from dtframework.arrays import Bools, Ints
+from dtframework.constraints.base import Constraint
 from dtframework.criteria.base import ImpurityCriterion, SplitCriterion
-from dtframework.data import Schema
+from dtframework.data import Kind, Schema
 from dtframework.errors import blame
 from dtframework.missing.base import MissingValuePolicy
 from dtframework.nodes.summary import Objective
@@ -65,6 +66,36 @@ class Plan:
         """The rules that have each hook."""
         hooks = ("before", "least_rows", "allows", "after", "keeps")
         return {hook: [rule for rule in self.rules if rule.overrides(hook)] for hook in hooks}
+
+    @functools.cached_property
+    def constraints_for(self) -> dict[str, list[tuple[Constraint, Bools]]]:
+        """The constraints that have each hook, each with the features that it governs."""
+        listed = [(constraint, constraint.governs(self.schema)) for constraint in self.objective.constraints]
+        return {hook: [one for one in listed if one[0].overrides(hook)] for hook in ("features", "allows", "bounds")}
+
+    @functools.cached_property
+    def rejects(self) -> bool:
+        """Whether a rule or a constraint has `allows`."""
+        return bool(self.rules_for["allows"] or self.constraints_for["allows"])
+
+    @functools.cached_property
+    def rescores(self) -> bool:
+        """Whether the criterion has `rescore`."""
+        return self.criterion.overrides("rescore")
+
+    @functools.cached_property
+    def governed(self) -> Bools:
+        """Which features a constraint governs."""
+        none = np.zeros(len(self.categorical), bool)
+        return functools.reduce(np.logical_or, (one.governs(self.schema) for one in self.objective.constraints), none)
+
+    @functools.cached_property
+    def false_first(self) -> Bools | None:
+        """The boolean features whose branches a constraint needs in order; None if there are none."""
+        booleans = self.governed & [feature.kind is Kind.BOOLEAN for feature in self.schema.features]
+        return (
+            booleans if booleans.any() and (self.constraints_for["allows"] or self.constraints_for["bounds"]) else None
+        )
 
     @functools.cached_property
     def categorical(self) -> Bools:

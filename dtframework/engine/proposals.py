@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from dtframework.arrays import Floats, Ints, lean, lengths, offsets, owners, ranges
+from dtframework.arrays import Array, Floats, Ints, lean, lengths, offsets, owners, ranges
+from dtframework.data import Kind
 from dtframework.engine.scoring import CandidateScorer, Tallies
 from dtframework.errors import StrategyError, blame
 from dtframework.sources.base import Cuts, Items, Shortcuts, Source, cuts_of
-from dtframework.splitters.base import EveryCut, Groupings, ValueSums
+from dtframework.splitters.base import CutsAt, EveryCut, Groupings, ValueSums
 
 THRESHOLD, GROUPED, KNOWN_OR_NOT = 0, 1, 2
 _BLOCK = 1 << 17  # Numbers in the tallies of one block of groupings.
@@ -16,7 +17,8 @@ class BestCandidates:
     """What each item's best candidate so far is. Threads share it, but never an item.
 
     Attributes:
-        form: `THRESHOLD`, which lies `between` two values; `GROUPED`, as in `groups`; or `KNOWN_OR_NOT`.
+        form: `THRESHOLD`, which lies `between` two values, or at the first if the second is NaN;
+            `GROUPED`, as in `groups`; or `KNOWN_OR_NOT`.
         n_values: The item's number of distinct values. Like `log_tried`, it is complete only in a detailed search.
         log_tried: The logarithm of the number of splits that the candidate was the best of.
         groups: For each batch that has sums by value: its items, their `start` and values, and each value's branch.
@@ -72,12 +74,14 @@ class BatchSearch:
         except _NothingVaries:
             return
 
-    def enter(self, proposal: EveryCut | Groupings) -> None:
+    def enter(self, proposal: EveryCut | CutsAt | Groupings) -> None:
         """Score all candidates of a proposal."""
         if isinstance(proposal, Groupings):
             self._enter_groupings(proposal)
+        elif isinstance(proposal, CutsAt):
+            self._enter_cuts_at(np.array(proposal.item, np.int64), np.array(proposal.cut, float))
         elif not isinstance(proposal, EveryCut):
-            raise StrategyError(f"it proposed {proposal!r}, which is neither EveryCut nor Groupings")
+            raise StrategyError(f"it proposed {proposal!r}, which is not EveryCut, CutsAt or Groupings")
         elif (proposal.order is not None) != self.categorical:
             raise StrategyError("EveryCut takes an order for categories, and for them only")
         elif proposal.order is None:
@@ -89,7 +93,7 @@ class BatchSearch:
         """A shortlist is made without asking `allows`. Where that rejects its pick, the other cuts get their turn."""
         scorer, items, shortcuts = self._scorer, self._items, self._shortcuts
         cuts = self._enter_cuts(items, shortcuts)
-        if scorer.plan.rules_for["allows"] and (shortcuts.quadratic or shortcuts.terms):
+        if scorer.plan.rejects and (shortcuts.quadratic or shortcuts.terms):
             again = scorer.overruled.reshape(-1, scorer.width)
             if again[np.ix_(items.nodes, items.features)].any():
                 if not shortcuts.every_feature:
@@ -149,6 +153,8 @@ class BatchSearch:
         is_shaped = order.shape == table.values.shape and some.ndim == 1
         if not (is_shaped and _is_order(table.start, order, some, np.zeros(len(order), bool))):
             raise StrategyError("its order must permute the values within each item")
+        if scorer.plan.false_first is not None:
+            order = np.where(scorer.plan.false_first[table.feature[owners(table.start)]], np.arange(len(order)), order)
         cuts = cuts_of(table, order, some, np.arange(len(order)))
         (block,) = cuts.blocks
         if not len(block.owner):
@@ -164,6 +170,27 @@ class BatchSearch:
         if self._shortcuts.every_feature:
             free = best.n_values.take(item) - 1.0
             best.log_tried[item] = free * np.log(2) + np.log1p(-(2**-free))  # As good as trying every subset.
+
+    def _enter_cuts_at(self, owner: Ints, cut: Floats) -> None:
+        table, scorer, best = self.by_value(), self._scorer, self._best
+        is_sound = owner.shape == cut.shape == (len(cut),) and ((owner >= 0) & (owner < len(table.node))).all()
+        if self.categorical or not is_sound or np.isnan(cut).any():
+            raise StrategyError("CutsAt takes items of ordered features, and a number for each")
+        inside = (table.values[table.start[owner]] <= cut) & (cut < table.values[table.start[owner + 1] - 1])
+        order = inside.nonzero()[0][owner[inside].argsort(kind="stable")]
+        owner, cut = owner[order], cut[order]
+        # Complex numbers sort by their real part first, so this finds each cut among its own item's values.
+        after = _pairs(owners(table.start), table.values).searchsorted(_pairs(owner, cut), "right")
+        cuts = cuts_of(table, np.arange(len(table.values)), np.arange(len(table.node)), table.values)
+        (block,), at = cuts.blocks, after - owner - 1
+        if not len(at):
+            return
+        given = block._replace(owner=owner, tallies=block.tallies.take(at, axis=2))
+        won = scorer.enter(scorer.of_cuts(cuts, given, False, None))
+        item, is_number = self._item[owner[won]], np.array([feature.kind is Kind.NUMBER for feature in self.features])
+        as_given = np.array([cut[won], np.full(len(won), np.nan)])
+        best.between[:, item] = np.where(is_number[item % scorer.width], as_given, block.between(at[won]))
+        best.form[item], best.log_tried[item] = THRESHOLD, np.log(np.bincount(owner)[owner[won]])
 
     def _enter_groupings(self, proposal: Groupings) -> None:
         table, owner, branch = self.by_value(), np.array(proposal.item, np.int64), np.array(proposal.branch, np.int64)
@@ -213,7 +240,14 @@ class BatchSearch:
             raise StrategyError("a candidate leaves a branch without any value")
         if not self.categorical and (lengths(numbered) < 0).any():
             raise StrategyError("on an ordered feature, each branch must be one interval of values")
+        false_first = self._scorer.plan.false_first
+        if false_first is not None and branch[start[:-1]][false_first[self.by_value().feature[owner]]].any():
+            raise StrategyError("on a boolean feature under a constraint, False must take branch 0")
         return sides
+
+
+def _pairs(first: Ints, second: Floats) -> Array:
+    return np.column_stack([first, second]).view(complex)[:, 0]
 
 
 class _NothingVaries(BaseException):

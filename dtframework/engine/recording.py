@@ -7,6 +7,7 @@ import numpy as np
 
 from dtframework.arrays import Array, Bools, Floats, Ints, lengths, offsets, select
 from dtframework.data import Feature, Kind
+from dtframework.engine.constraining import bounds_of_children
 from dtframework.engine.plan import Plan
 from dtframework.engine.search import ChosenSplits
 from dtframework.errors import StrategyError, blame
@@ -94,7 +95,10 @@ class TreeRecorder:
         with blame(criterion):
             pure = as_mask(criterion.is_pure(sums, totals.same_target), len(sums))
         share, ids = totals.weight / self._root_weight, np.arange(first, self.count)
-        return Frontier(totals.rows, evidence, totals.counts, sums, criterion, nodes.context, share, factor, ids), pure
+        context, centre = nodes.context, totals.centre
+        return Frontier(
+            totals.rows, evidence, totals.counts, sums, centre, criterion, context, share, factor, ids
+        ), pure
 
     def stop(self, ids: Ints, reason: str) -> None:
         """Record why nodes are leaves."""
@@ -109,6 +113,9 @@ class TreeRecorder:
         self._splits.append(_Split(frontier.id.take(node), chosen.score, chosen.above_cut, router, has_gaps, log_p))
         parent = node.repeat(n_branches)
         context = frontier.context.below(parent, table.feature.repeat(n_branches), chosen.merit)
+        if chosen.sums is not None:
+            low, high = bounds_of_children(self.plan, frontier, chosen.splits, chosen.sums)
+            context = context._replace(low=low, high=high)
         return NewNodes(frontier.id.take(parent), router.share, context, frontier.rows.take(parent))
 
     def progress(self, pending: Iterable[NewNodes]) -> float:

@@ -32,6 +32,10 @@ def route(plan: Plan, source: Source, frontier: Frontier, chosen: ChosenSplits) 
     shown = Chosen(plan.schema.features, splits.table.feature, splits.start, weights, chosen.placement, cross_tabs)
     with blame(policy):
         router = _checked_router(splits, policy.route(shown), shown)
+        if plan.objective.constraints:
+            surrogates = np.delete(router.splits.feature, router.split_start[:-1])
+            if plan.governed[surrogates].any():
+                raise StrategyError("a surrogate must not test a feature that a constraint governs")
         if not policy.spreads and router.missing.min() < STOP and (has_gaps & (router.missing == SPREAD)).any():
             raise StrategyError("it must not spread rows unless it declares `spreads`")
     return router, has_gaps
@@ -80,7 +84,7 @@ def _cross_tabs(
     slot[listed] = positions(offsets(np.minimum(lengths(splits.start), _MOST_TABULATED)))
     branches = np.full((len(splits.node), slot.max() + 1), -1)
     branches[owner[listed], slot[listed]] = position[listed]
-    wanted = np.ones((len(frontier.rows), len(plan.categorical)), bool)
+    wanted = np.tile(~plan.governed, (len(frontier.rows), 1))
     wanted[splits.node, splits.table.feature] = False
     by_branch = source.by_branch(splits, slot)
 

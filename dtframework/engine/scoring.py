@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtframework.arrays import Bools, Floats, Ints, kernel
+from dtframework.engine.constraining import rejected_by
 from dtframework.engine.plan import Plan
 from dtframework.errors import StrategyError, blame
 from dtframework.missing.base import LEFT_OUT, Gaps
@@ -47,7 +48,7 @@ class CandidateScorer:
     Threads share it, but never an item.
 
     Attributes:
-        overruled: Whether a rule's `allows` has rejected a candidate of the item.
+        overruled: Whether the `allows` of a rule or a constraint has rejected a candidate of the item.
     """
 
     def __init__(self, plan: Plan, frontier: Frontier, detailed: bool) -> None:
@@ -57,7 +58,8 @@ class CandidateScorer:
         size = len(self.scale) * self.width
         self.score, self.overruled = np.full(size, -np.inf), np.zeros(size, bool)
         self.placement, self.n_branches = np.zeros((2, size), np.int32)
-        self._winners: list[tuple[Tallies, Ints | None]] | None = [] if detailed else None
+        self._detailed, keeps_winners = detailed, detailed or plan.constraints_for["bounds"]
+        self._winners: list[tuple[Tallies, Ints | None]] | None = [] if keeps_winners else None
 
     def least_on_each_side(self, known: Floats) -> Floats | None:
         """As `least_rows` for a cut, both of whose sides must also hold a whole row."""
@@ -116,13 +118,23 @@ class CandidateScorer:
         own = cuts.node * self.width + cuts.feature  # Other threads' items are left out, as their scores may lag.
         best[own] = self.score[own]
         np.maximum.at(best, item, score)
-        bar = best.take(item) if self._winners is not None else best.reshape(-1, self.width).max(axis=1).take(node)
+        bar = best.take(item) if self._detailed else best.reshape(-1, self.width).max(axis=1).take(node)
         bar -= 4 * TIE * np.maximum(self.scale.take(node), np.abs(bar))
         return score >= bar, ceiling >= bar
 
-    def best_sums(self) -> Iterator[tuple[Ints, Floats, Floats]]:
+    def sums_of_children(self, items: Ints, start: Ints) -> Floats | None:
+        """If a constraint needs them, the sums of the children of some items' best splits, which begin at `start`."""
+        if not self.plan.constraints_for["bounds"]:
+            return None
+        sums = self.frontier.sums.take((items // self.width).repeat(np.diff(start)), axis=0)  # If one was not scored.
+        for item, children, _ in self.best_sums(items):
+            sums[start[items.searchsorted(item), None] + np.arange(children.shape[1])] = children
+        return sums
+
+    def best_sums(self, only: Ints | slice = slice(None)) -> Iterator[tuple[Ints, Floats, Floats]]:
         """Groups of items, with the sums of their best split's children and of the rows that it left out."""
-        done = np.zeros(len(self.score), bool)
+        done = np.ones(len(self.score), bool)
+        done[only] = False
         for winners, placement in reversed(self._winners or []):
             is_best, count = ~done.take(winners.item), len(winners.branches)
             done[winners.item] = True
@@ -181,6 +193,8 @@ class CandidateScorer:
         parent.setflags(write=False)
         with blame(criterion):
             score = np.array(criterion.score(parent, children), float)
+            if self.plan.rescores:
+                score = np.array(criterion.rescore(score, self._shown(candidates, children, branches[:, -1])), float)
             if score.shape != (len(children),):
                 raise StrategyError(
                     f"score gave shape {score.shape} for {len(children)} candidates, not ({len(children)},)"
@@ -200,14 +214,20 @@ class CandidateScorer:
             np.copyto(score, -np.inf, where=rows.min(axis=0) < least)
         if self.plan.spreads:  # Fragments of rows could otherwise be split without end.
             np.copyto(score, -np.inf, where=(rows >= SLACK).sum(axis=0) < 2)
-        for rule in self.plan.rules_for["allows"]:
-            shown = Candidates(
-                children, rows.T, candidates.categorical, *np.divmod(candidates.item, self.width), self.frontier
-            )
-            with blame(rule):
-                rejected = ~as_mask(rule.allows(shown), len(score)) & (score != -np.inf)
-            score[rejected] = -np.inf
-            self.overruled[candidates.item[rejected]] = True
+        if self.plan.rejects:
+            shown = self._shown(candidates, children, rows)
+            for rule in self.plan.rules_for["allows"]:
+                with blame(rule):
+                    rejected = ~as_mask(rule.allows(shown), len(score)) & (score != -np.inf)
+                score[rejected], self.overruled[candidates.item[rejected]] = -np.inf, True
+            for constraint, governed in self.plan.constraints_for["allows"]:
+                some = (governed.take(shown.feature) & (score != -np.inf)).nonzero()[0]
+                some = rejected_by(self.plan, constraint, shown, some, len(candidates.branches))
+                score[some], self.overruled[candidates.item[some]] = -np.inf, True
+
+    def _shown(self, candidates: Tallies, children: Floats, rows: Floats) -> Candidates:
+        node, feature = np.divmod(candidates.item, self.width)
+        return Candidates(children, rows.T, candidates.categorical, node, feature, self.frontier)
 
 
 def _as_children(branches: Floats) -> Floats:

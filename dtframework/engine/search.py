@@ -6,6 +6,7 @@ import numpy as np
 
 from dtframework.arrays import Bools, Floats, Ints, kernel, lean, lengths, offsets
 from dtframework.criteria.base import Finalists
+from dtframework.engine.constraining import allowed_features
 from dtframework.engine.plan import Plan
 from dtframework.engine.proposals import GROUPED, THRESHOLD, BatchSearch, BestCandidates
 from dtframework.engine.scoring import CandidateScorer
@@ -27,6 +28,7 @@ class ChosenSplits(NamedTuple):
         score: Its score.
         policy: The policy that placed them.
         merit: `(all nodes, features)` what the criterion's `compare` gave, if it has one.
+        sums: The sums of all children, if a constraint needs them.
     """
 
     splits: Splits
@@ -35,6 +37,7 @@ class ChosenSplits(NamedTuple):
     score: Floats
     policy: MissingValuePolicy
     merit: Floats | None = None
+    sums: Floats | None = None
 
 
 def sample_features(plan: Plan, source: Source, frontier: Frontier) -> Bools | None:
@@ -43,7 +46,8 @@ def sample_features(plan: Plan, source: Source, frontier: Frontier) -> Bools | N
         return None
     nodes, width = np.arange(len(frontier.rows)), len(plan.categorical)
     draw = frontier.context.random(nodes[:, None], np.arange(width), -1)
-    draw += ~source.varies(plan.items(nodes), (len(nodes), width))
+    varies = source.varies(plan.items(nodes), (len(nodes), width))
+    draw += np.where(allowed_features(plan, frontier.context, varies), 0, 1)  # type: ignore[arg-type]
     return draw <= np.partition(draw, plan.max_features - 1, axis=1)[:, plan.max_features - 1, None]
 
 
@@ -66,7 +70,7 @@ class SplitSearch:
         self.detailed = shortcuts.every_feature
         self.scorer = scorer = CandidateScorer(plan, frontier, self.detailed)
         self.candidates = best = BestCandidates(len(scorer.score))
-        requests = plan.items(np.arange(len(frontier.rows)), wanted)
+        requests = plan.items(np.arange(len(frontier.rows)), allowed_features(plan, frontier.context, wanted))
         source.map(lambda items: BatchSearch(source, items, shortcuts, scorer, best).run(), requests)
 
         self.score = self.merit = scorer.score.reshape(len(frontier.rows), -1)
@@ -121,7 +125,8 @@ class SplitSearch:
         splits = Splits(node, table, offsets(scorer.n_branches.take(item)))
         merit = self.merit if self.plan.shortcuts.every_feature else None
         placement = scorer.placement.take(item).astype(np.int64)
-        return ChosenSplits(splits, above_cut, placement, scorer.score.take(item), self.plan.policy, merit)
+        sums = scorer.sums_of_children(item, splits.start)
+        return ChosenSplits(splits, above_cut, placement, scorer.score.take(item), self.plan.policy, merit, sums)
 
 
 _NO_GROUPS = np.empty(0, np.int64), np.zeros(1, np.int64), np.empty(0), np.empty(0, np.int64)

@@ -43,8 +43,10 @@ def _explain_no_split(plan: Plan, recorder: TreeRecorder, search: SplitSearch, n
     """A later reason replaces an earlier one."""
     ids, score = search.frontier.id[nodes], search.score
     recorder.stop(ids, "no split")
-    if names := dict.fromkeys(rule.name for rule in plan.rules_for["least_rows"] + plan.rules_for["allows"]):
+    constraints = plan.constraints_for["features"] + plan.constraints_for["allows"]
+    names = [rule.name for rule in plan.rules_for["least_rows"] + plan.rules_for["allows"]]
+    if names := names + [type(constraint).__name__ for constraint, _ in constraints]:
         varies = search.source.varies(plan.items(nodes), score.shape)[nodes]
-        recorder.stop(ids[varies.any(axis=1)], " | ".join(names))
+        recorder.stop(ids[varies.any(axis=1)], " | ".join(dict.fromkeys(names)))
     if plan.shortcuts.every_feature:
         recorder.stop(ids[score[nodes].max(axis=1) > -np.inf], type(plan.criterion).__name__)

@@ -10,6 +10,7 @@ from dtframework.data import Dataset
 from dtframework.data.matrix import Matrix
 from dtframework.data.ordering import canonical_order
 from dtframework.errors import DataError
+from dtframework.nodes.bounds import bounded
 from dtframework.nodes.flow import Flow, Fork, batches
 from dtframework.nodes.predict import refusal
 from dtframework.nodes.splits import REFUSE
@@ -58,10 +59,11 @@ def refitted(store: NodeStore, objective: Objective, data: Dataset) -> NodeStore
     summary = summarise_all(store, objective, data)
     unknown = ((summary.rows == 0) | ~np.isfinite(summary.value).all(axis=1)).nonzero()[0]
     if not len(unknown):
-        return attrs.evolve(store, summary=summary)
+        return bounded(attrs.evolve(store, summary=summary), objective)
     if unknown[0] == 0:
         raise DataError(f"These rows are not enough for {objective.criterion!r} to estimate even the root.")
     for level in np.split(unknown, lengths(store.depth[unknown]).nonzero()[0] + 1):
         summary.value[level] = summary.value[store.parent[level]]
     with np.errstate(all="ignore"):
-        return attrs.evolve(store, summary=summary._replace(loss=objective.loss(summary, summary.value)))
+        summary = summary._replace(loss=objective.loss(summary, summary.value))
+    return bounded(attrs.evolve(store, summary=summary), objective)

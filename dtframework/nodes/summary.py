@@ -1,7 +1,7 @@
 """What nodes store: their rows' totals, a prediction and its loss."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -12,6 +12,9 @@ from dtframework.errors import StrategyError, blame
 from dtframework.nodes.flow import Flow
 from dtframework.nodes.measure import NodeMeasure, decide
 from dtframework.nodes.totals import Totals, add_up, weights
+
+if TYPE_CHECKING:
+    from dtframework.constraints.base import Constraint
 
 _LEFT_OUT: Floats = np.empty(0)
 
@@ -93,7 +96,7 @@ def _first_sharing(parts: Sequence[tuple[Array, ...]]) -> list[int]:
 
 @attrs.frozen(eq=False)
 class Objective:
-    """A prepared criterion, with the class weights `(classes,)` and costs `(actual, predicted)` it serves.
+    """A prepared criterion, with the class weights `(classes,)`, costs `(actual, predicted)` and constraints it serves.
 
     If `lenient`, a node whose rows are too few for the criterion to estimate gets NaN, where growth would fail.
     """
@@ -101,6 +104,7 @@ class Objective:
     criterion: NodeMeasure
     class_weight: Floats | None = None
     costs: Floats | None = None
+    constraints: tuple["Constraint", ...] = ()
     lenient: bool = False
 
     def summarise(

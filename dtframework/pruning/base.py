@@ -207,7 +207,7 @@ class Pruner(Strategy, abc.ABC):
         """
         sampling = Sampling(sample_weight, frequency, groups, time)._asdict()
         training = Training.of(tree, data, target, side=side, builder=builder, **sampling)
-        return self.checked(tree, training)
+        return self.checked(tree, training).bounded()
 
     def checked(self, tree: Tree, training: Training) -> Tree:
         """Call `simplify`, naming this pruner in any failure."""

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Strategy:
-    """The base of the six strategy interfaces.
+    """The base of the seven strategy interfaces.
 
     Attributes:
         group: The interface's entry-point group, after `dtframework.`.
@@ -121,7 +121,7 @@ def register(name: str, strategy: type[S]) -> type[S]:
 
     Args:
         name: The name. Registering it again replaces the class, unless an installed package owns it.
-        strategy: A subclass of one of the six interfaces.
+        strategy: A subclass of one of the seven interfaces.
     """
     if not (isinstance(strategy, type) and issubclass(strategy, Strategy)):
         raise StrategyError(f"{strategy!r} is not a subclass of a strategy interface, such as SplitCriterion.")

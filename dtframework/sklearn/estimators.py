@@ -17,13 +17,22 @@ from dtframework.data.columns import sorted_levels
 from dtframework.data.inputs import as_column
 from dtframework.data.sampling import Sampling
 from dtframework.errors import DataError
-from dtframework.sklearn.inputs import CellTypeError, as_target, for_present, readable, side_columns
+from dtframework.sklearn.inputs import CellTypeError, as_target, directions, for_present, readable, side_columns
 from dtframework.sklearn.parameters import GROUPS, PRESET, parameters_of, with_parameters
 from dtframework.sklearn.sizes import with_fractions
 from dtframework.tree import Tree
 
 _THEIR_NAMES = {"squared_error": "variance", "log_loss": "entropy"}
-_SETTINGS = ("max_depth", "max_leaves", "min_samples_leaf", "max_features", "n_jobs", "class_weight", "costs")
+_SETTINGS = (
+    "max_depth",
+    "max_leaves",
+    "min_samples_leaf",
+    "max_features",
+    "constraints",
+    "n_jobs",
+    "class_weight",
+    "costs",
+)
 
 
 class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
@@ -47,6 +56,8 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         min_samples_leaf: float | None = None,
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = None,
+        monotonic_cst: Any = None,
+        constraints: Any = None,
         categorical: Any = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | np.random.Generator | None = 0,
@@ -63,6 +74,8 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         self.min_samples_leaf = min_samples_leaf
         self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.max_features = max_features
+        self.monotonic_cst = monotonic_cst
+        self.constraints = constraints
         self.categorical = categorical
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -140,7 +153,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         keywords, seed = self._keywords(), self.random_state
         if isinstance(seed, np.random.RandomState | np.random.Generator):
             seed = int(seed.choice(2**31 - 1))
-        keywords["random_state"] = seed
+        keywords["random_state"], keywords["monotone"] = seed, directions(self.monotonic_cst, table)
         class_weight = keywords.pop("class_weight", None)  # Settled once the classes are known.
         builder = Builder.preset(self.preset, **keywords)
         side = side_columns(builder, side, columns)
@@ -237,6 +250,9 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         max_features: How many random features each node tries: a count, a fraction, `"sqrt"` or `"log2"`.
         class_weight: A weight for each class, by label; or `"balanced"`.
         costs: The cost of each mistake, keyed by `(actual, predicted)`.
+        monotonic_cst: 1, -1 or 0 for each column of `X`, or a dict of them by name or position: the prediction, or
+            the probability of the last of two classes, only rises or only falls with that column.
+        constraints: A `Constraint` or a list of them.
         categorical: Columns to treat as categories whatever they hold: names, positions or `"all"`.
         n_jobs: How many threads to use; by default, one for each core.
         random_state: The seed for `max_features` and for folds.
@@ -270,6 +286,8 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         max_features: float | str | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
         costs: Mapping[tuple[Any, Any], float] | None = None,
+        monotonic_cst: Any = None,
+        constraints: Any = None,
         categorical: Any = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | np.random.Generator | None = 0,
@@ -287,6 +305,8 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
             min_samples_leaf=min_samples_leaf,
             min_weight_fraction_leaf=min_weight_fraction_leaf,
             max_features=max_features,
+            monotonic_cst=monotonic_cst,
+            constraints=constraints,
             categorical=categorical,
             n_jobs=n_jobs,
             random_state=random_state,

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 
 from dtframework.builder import Builder
-from dtframework.data import Dataset, as_table
+from dtframework.data import Dataset, Table, as_table
 from dtframework.errors import DataError
 
 MAX_SPARSE_CELLS = 250_000_000
@@ -62,3 +62,16 @@ def side_columns(builder: Builder, side: Any, columns: dict[str, Any]) -> dict[s
         known = ", ".join(map(repr, builder.criterion.side_columns)) or "none"
         raise DataError(f"fit got {name!r}, which is not a side column of the criterion. It reads: {known}.")
     return columns
+
+
+def directions(given: Any, table: Table) -> dict[str, Any] | None:
+    """`monotonic_cst` by column name. A column with 0 is left out, as it need not be a feature."""
+    if given is None:
+        return None
+    if not isinstance(given, Mapping):
+        if np.shape(given) != (len(table.names),):
+            raise DataError(
+                f"monotonic_cst needs 1, -1 or 0 for each of the {len(table.names)} columns, not {given!r}."
+            )
+        given = dict(zip(table.names, np.asarray(given).tolist(), strict=True))
+    return {table.names[table.position(column)]: sign for column, sign in given.items() if sign != 0}

@@ -3,7 +3,7 @@
 A splitter works on a batch of **items**. An item is one feature in one node.
 """
 
-import abc
+import functools
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
 
@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from dtframework.arrays import Floats, Ints, first_max, lengths, owners
 from dtframework.criteria.base import SplitCriterion
 from dtframework.data import Dataset, Feature
+from dtframework.errors import StrategyError
 from dtframework.nodes.context import NodeContext
 from dtframework.registry import Strategy
 
@@ -119,6 +120,21 @@ class Groupings:
     log_tried: Floats | None = None
 
 
+@attrs.frozen(eq=False)
+class CutsAt:
+    """A proposal for ordered features: cuts at given values. One with all values on one side is ignored.
+
+    On a number, the tree keeps the cut as given. On times and ordered categories it is placed like any other.
+
+    Attributes:
+        item: Each candidate's item.
+        cut: The greatest value that takes its first branch.
+    """
+
+    item: Ints
+    cut: Floats
+
+
 class Splitter(Strategy):
     """Proposes candidate splits, which the engine then scores with the criterion.
 
@@ -134,7 +150,7 @@ class Splitter(Strategy):
     categorical: ClassVar[bool] = False
     groups_categories: ClassVar[bool] = True
 
-    def propose(self, batch: Batch) -> Iterable[EveryCut | Groupings]:
+    def propose(self, batch: Batch) -> Iterable[EveryCut | CutsAt | Groupings]:
         """The candidates for a batch of items. By default every threshold, which the engine finds fastest."""
         yield EveryCut()
 
@@ -174,7 +190,7 @@ _ROUNDINGS = np.array([[-3], [1], [0], [-1]])
 _LEAST_TIME = 1e10  # Larger numbers are mostly times in microseconds, which the engine rounds by the clock.
 
 
-class NodeSplitter(Splitter, abc.ABC):
+class NodeSplitter(Splitter):
     """A splitter written for one feature of one node at a time. Simpler, and slower on large trees.
 
     Examples:
@@ -187,7 +203,6 @@ class NodeSplitter(Splitter, abc.ABC):
         (5.5,)
     """
 
-    @abc.abstractmethod
     def candidates(self, values: Floats, sums: Floats, rows: Floats) -> Iterable[ArrayLike]:
         """Yield, for each candidate, a group label for every value.
 
@@ -196,14 +211,22 @@ class NodeSplitter(Splitter, abc.ABC):
             sums: `(values, statistics)` the criterion's sums for each.
             rows: How many rows have each.
         """
+        raise StrategyError("it must implement candidates or candidates_at")
+
+    def candidates_at(
+        self, context: NodeContext, feature: int, values: Floats, sums: Floats, rows: Floats
+    ) -> Iterable[ArrayLike]:
+        """In place of `candidates`, to see the `context` of the one node, and the feature's position too."""
+        return self.candidates(values, sums, rows)
 
     def propose(self, batch: Batch) -> Iterable[Groupings]:
-        """Ask `candidates` about each item in turn."""
+        """Ask `candidates_at` about each item in turn."""
         table = batch.by_value()
-        items, branches = [], []
+        items, branches, context_of = [], [], functools.cache(lambda node: batch.context.take(np.array([node])))
         for item in (lengths(table.start) > 1).nonzero()[0].tolist():
             span = slice(table.start[item], table.start[item + 1])
-            for labels in self.candidates(table.values[span], table.sums[span], table.rows[span]):
+            context, feature = context_of(table.node[item]), int(table.feature[item])
+            for labels in self.candidates_at(context, feature, table.values[span], table.sums[span], table.rows[span]):
                 if np.shape(labels) != table.values[span].shape:
                     raise ValueError(f"a candidate has shape {np.shape(labels)} for {len(table.values[span])} values")
                 items.append(item)

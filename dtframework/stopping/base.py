@@ -24,6 +24,7 @@ class Frontier(NamedTuple):
             independent, equal rows that would hold as much evidence. The sums are on that scale too.
         counts: `(nodes, classes)` rows of each class.
         sums: `(nodes, statistics)` the criterion's sums.
+        centre: `(nodes, targets)` what a `centred` criterion's targets are measured from; else `(nodes, 0)`.
         criterion: The prepared criterion.
         context: What the nodes inherit from their paths.
         share: Their share of the whole tree's weight.
@@ -35,6 +36,7 @@ class Frontier(NamedTuple):
     weight: Floats
     counts: Floats
     sums: Floats
+    centre: Floats
     criterion: SplitCriterion
     context: NodeContext
     share: Floats
@@ -48,12 +50,13 @@ class Frontier(NamedTuple):
 
     def take(self, nodes: Ints) -> "Frontier":
         """Some of the nodes."""
-        rows, weight, counts, sums, criterion, context, share, factor, number = self
+        rows, weight, counts, sums, centre, criterion, context, share, factor, number = self
         return Frontier(
             rows.take(nodes),
             weight.take(nodes),
             counts.take(nodes, axis=0),
             sums.take(nodes, axis=0),
+            centre.take(nodes, axis=0),
             criterion,
             context.take(nodes),
             share.take(nodes),

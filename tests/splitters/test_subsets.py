@@ -40,7 +40,7 @@ def test_the_heuristic_for_more_classes_comes_close():
         (Groupings(np.array([0]), np.array([0, 1, 0])), "one interval"),
         (Groupings(np.array([5]), np.array([0, 1, 1])), "IndexError"),
         (EveryCut(np.array([2, 1, 0])), "for them only"),
-        ("cut", "neither"),
+        ("cut", "not EveryCut"),
     ],
 )
 def test_an_unsound_proposal_is_blamed_on_its_splitter(proposal, message):

@@ -10,10 +10,11 @@ CHECKS = {
     "stopping": testing.check_stopping_rule,
     "missing": testing.check_missing_policy,
     "pruners": testing.check_pruner,
+    "constraints": testing.check_constraint,
     "serializers": testing.check_serializer,
 }
 LIMITS = {"max_depth": 2, "max_leaves": 3, "min_gain": 0.1, "min_samples_leaf": 2, "min_samples_split": 4}
-LIMITS |= {"max_branches": 2, "best_subtree": 4}
+LIMITS |= {"max_branches": 2, "best_subtree": 4, "monotone": "x0=-1", "interactions": "x0"}
 EXAMPLES = {"pdf": 2, "png": 2, "svg": 2, "dict": 40}
 BUILT_IN = [(plugin.kind, plugin.name) for plugin in registry.plugins() if plugin.origin == "dtframework"]
 
