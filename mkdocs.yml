@@ -41,6 +41,7 @@ nav:
       - Algorithms: algorithms.md
       - Missing values: missing.md
       - Pruning: pruning.md
+      - Constraints: constraints.md
       - Reading a tree: reading.md
       - Checking on new data: holdout.md
       - Pictures: pictures.md
@@ -57,6 +58,8 @@ nav:
       - Stopping rules: guides/stopping.md
       - Missing-value policies: guides/missing.md
       - Pruners: guides/pruners.md
+      - Constraints: guides/constraints.md
+      - Node context: guides/context.md
       - Serializers: guides/serializers.md
       - Checking a strategy: testing.md
       - Publishing a plugin: guides/publishing.md

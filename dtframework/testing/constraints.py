@@ -118,7 +118,7 @@ class _Watched(Constraint):
 
 
 def _part(branches: Branches, some: Ints) -> Branches:
-    return Branches(branches.schema, *(field[some] for field in branches[1:]))
+    return Branches._make([branches.schema, *(field[some] for field in branches[1:])])
 
 
 def _one_by_one(hook: Callable[..., Array], count: int, arguments: Callable[[Ints], list[Any]]) -> Array:
