@@ -15,7 +15,7 @@ from dtframework.missing.base import LEFT_OUT, Gaps, MissingValuePolicy
 from dtframework.nodes.splits import SPREAD
 from dtframework.splitters.base import Splitter
 from dtframework.stopping.base import Best, Candidates, Frontier, Growth, StoppingRule
-from dtframework.testing.cases import cases, columns, made_up
+from dtframework.testing.cases import cases, made_up
 from dtframework.testing.laws import Broken, call, grows_soundly, hold, id3, require, tables_for
 
 
@@ -46,7 +46,7 @@ def check_splitter(splitter: Splitter | str, *, criterion: Any = None, examples:
         root, features = grows_soundly(builder, data).root, range(len(data.schema.features))
         if len(features) > 1:
             stump = attrs.evolve(builder, max_depth=1)
-            alone = [stump.build(columns(data, [feature])).root for feature in features]
+            alone = [stump.build(_only(data, feature)).root for feature in features]
             scores = [node.score for node in alone if node.score is not None]
             same = not scores if root.score is None else root.split in [node.split for node in alone]
             if same and root.score is not None and not builder.criterion.overrides("compare"):
@@ -56,6 +56,11 @@ def check_splitter(splitter: Splitter | str, *, criterion: Any = None, examples:
 
     if not any(hold(found, law, builder, cases(tables_for(builder, **kinds), examples, "missing"))):
         raise AssertionError(f"{found!r} split none of {examples} tables.")
+
+
+def _only(data: Dataset, feature: int) -> Dataset:
+    """The data with all other features constant. They keep their positions, on which random draws depend."""
+    return attrs.evolve(data, values=np.where(np.arange(data.values.shape[1]) == feature, data.values, 0.0))
 
 
 def check_stopping_rule(rule: StoppingRule | str, *, criterion: Any = None, examples: int = 30) -> None:

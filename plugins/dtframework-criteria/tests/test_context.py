@@ -8,15 +8,16 @@ from scipy import stats
 from sklearn.tree import ExtraTreeRegressor
 
 import dtframework as dt
-from dtframework.testing import check_criterion
+from dtframework.testing import check_criterion, check_splitter
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(400, 3))
 Y = X.sum(axis=1) + RANDOM.normal(size=400) / 2
 
 
-def test_eg2_obeys_the_laws():
+def test_they_obey_the_laws():
     check_criterion(EG2())
+    check_splitter("random_threshold")
 
 
 def test_eg2_chooses_by_its_formula_at_every_node_and_pays_once():
