@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Floats, Ints, lengths, offsets, select
+from dtframework.arrays import Array, Bools, Floats, Ints, lengths, offsets, owners, select
 from dtframework.data import Feature, Kind
 from dtframework.engine.constraining import bounds_of_children
 from dtframework.engine.plan import Plan
@@ -173,7 +173,7 @@ class TreeRecorder:
         reason = np.full(count, "", object)
         for ids, why in self._stops:
             reason[ids] = why
-        n_tests, missing, score = np.zeros(count, np.int64), np.full(count, STOP), np.zeros(count)
+        n_tests, missing, (score, headroom) = np.zeros(count, np.int64), np.full(count, STOP), np.zeros((2, count))
         table, inner, has_gaps, log_p = SplitTable.empty(), parent[:0], np.zeros(count, bool), np.full(count, np.nan)
         for split in splits:
             if split.log_p is not None:
@@ -185,7 +185,9 @@ class TreeRecorder:
             has_gaps[inner] = np.concatenate([split.has_gaps for split in splits])
             score[inner] = np.concatenate([split.score for split in splits])
             table, first_test = SplitTable.join([split.router.splits for split in splits]), offsets(n_tests[inner])
-            table = placed(plan, table, first_test[:-1], np.concatenate([split.above_cut for split in splits]))
+            above_cut = np.concatenate([split.above_cut for split in splits])
+            table = placed(plan, table, first_test[:-1], above_cut)
+            headroom[inner] = _headroom(table, first_test[:-1], above_cut)
             if plan.categorical_splitter.groups_categories and plan.categorical.any():
                 first_child = parent.argsort(kind="stable")[np.sort(parent).searchsorted(inner)]
                 _send_unseen_to_heavier(table, first_test[:-1], summary.weight, first_child)
@@ -213,6 +215,7 @@ class TreeRecorder:
             costs=plan.objective.costs,
             has_gaps=has_gaps,
             log_p=log_p,
+            headroom=headroom,
         )
         if dropped is not None and len(dropped):
             return store.rearranged(np.where(np.isin(parent, dropped), DROPPED, parent))
@@ -237,6 +240,14 @@ def placed(plan: Plan, table: SplitTable, own: Ints, above_cut: Floats) -> Split
             cuts[at] = _round_down(described, cuts[at], low[at])
     points[point] = cuts
     return table._replace(points=points)
+
+
+def _headroom(table: SplitTable, own: Ints, above_cut: Floats) -> Floats:
+    """For each of the `own` splits, the least distance from a cut up to the next value; 0 if it has no such cut."""
+    start, point = select(table.start, own)
+    least = np.full(len(own), np.inf)
+    np.minimum.at(least, owners(start), above_cut - table.points[point])
+    return np.where(np.isfinite(least), least, 0.0)
 
 
 def _round_down(feature: Feature, cuts: Floats, low: Floats) -> Floats:

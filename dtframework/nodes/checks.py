@@ -85,7 +85,7 @@ def _check_arrays(store: NodeStore) -> None:
         raise DataError("A regression tree needs the names of its outputs, and a classification tree has none.")
     expected: list[tuple[Any, str, type, tuple[int, ...]]] = [
         *((store, name, np.int64, (n,)) for name in ("parent", "missing")),
-        *((store, name, np.float64, (n,)) for name in ("share", "score", "gain", "log_p")),
+        *((store, name, np.float64, (n,)) for name in ("share", "score", "gain", "log_p", "headroom")),
         (store, "split_start", np.int64, (n + 1,)),
         *((store, name, np.bool_, (n,)) for name in ("forced", "has_gaps")),
         (store, "stop_reason", np.object_, (n,)),
@@ -175,7 +175,8 @@ def _check_branches(store: NodeStore) -> None:
 def _check_amounts(store: NodeStore) -> None:
     summary = store.summary
     amounts = {name: getattr(summary, name) for name in ("rows", "weight", "evidence", "counts", "weighted_counts")}
-    for name, array in (amounts | {"deviation": summary.deviation, "share": store.share}).items():
+    amounts |= {"deviation": summary.deviation, "share": store.share, "headroom": store.headroom}
+    for name, array in amounts.items():
         _require(np.isfinite(array) & (array >= 0), f"has a negative or non-finite number as its {name}")
     _require(summary.rows[:1] > 0, "is the root, and must hold some rows")
     _require(

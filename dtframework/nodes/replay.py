@@ -56,6 +56,7 @@ def summarise_all(store: NodeStore, objective: Objective, data: Dataset, *, held
 
 def refitted(store: NodeStore, objective: Objective, data: Dataset) -> NodeStore:
     """The same splits with every node estimated from `data`. One that cannot be predicts as its parent does."""
+    store = attrs.evolve(store, headroom=np.zeros(len(store)))  # These rows may lie nearer to the cuts.
     summary = summarise_all(store, objective, data)
     unknown = ((summary.rows == 0) | ~np.isfinite(summary.value).all(axis=1)).nonzero()[0]
     if not len(unknown):

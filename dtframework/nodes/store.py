@@ -17,9 +17,9 @@ from dtframework.nodes.summary import Summary
 DROPPED = -2
 """In place of a parent: leave this node, and all below it, out of the tree."""
 
-PER_NODE = ("missing", "share", "score", "gain", "forced", "stop_reason", "has_gaps", "log_p")
+PER_NODE = ("missing", "share", "score", "gain", "forced", "stop_reason", "has_gaps", "log_p", "headroom")
 """The fields, besides `parent`, that hold one value for each node."""
-_AT_LEAF = {"missing": STOP, "score": 0, "gain": 0, "forced": False, "has_gaps": False, "log_p": np.nan}
+_AT_LEAF = {"missing": STOP, "log_p": np.nan} | dict.fromkeys(("score", "gain", "forced", "has_gaps", "headroom"), 0)
 
 
 def _filled(value: Any) -> Any:
@@ -51,6 +51,7 @@ class NodeStore:
         costs: `(actual, predicted)`, if any.
         has_gaps: Whether, when a node was split, some of its rows lacked the value. False if that is not known.
         log_p: The logarithm of the adjusted p-value by which its split was chosen; NaN if there was no test.
+        headroom: How far its cuts could rise before one met a value of its rows. 0 if that is not known.
     """
 
     schema: Schema
@@ -69,6 +70,7 @@ class NodeStore:
     costs: Floats | None = None
     has_gaps: Bools = attrs.field(default=_filled(False))
     log_p: Floats = attrs.field(default=_filled(np.nan))
+    headroom: Floats = attrs.field(default=_filled(0.0))
 
     def __attrs_post_init__(self) -> None:
         object.__setattr__(self, "summary", self.summary.completed(self.class_weight))

@@ -17,7 +17,7 @@ from dtframework.pruning.grafting import moved, with_leaves
 from dtframework.pruning.raising import Bound, Work, leaf_errors, raise_subtrees
 from dtframework.pruning.subtrees import of_children, pinned, unprofitable
 from dtframework.support.parameters import number
-from dtframework.support.tolerance import LOOSE_TIE
+from dtframework.support.tolerance import LOOSE_TIE, SLACK
 from dtframework.tree import Tree
 
 _SLACK = 0.1 + 1e-6
@@ -109,7 +109,9 @@ def _grafted(store: NodeStore, work: Work, share: Floats, leaves: Floats, reason
 
 def _refitted(store: NodeStore, training: Training, reason: str) -> NodeStore:
     """The nodes as their new rows make them. A split keeps its score, now as a gain on more rows."""
-    before, store = store.summary, refitted(store, training.objective, training.data)
+    before, headroom, store = store.summary, store.headroom, refitted(store, training.objective, training.data)
     mixed = (store.stop_reason == "pure") & (np.count_nonzero(store.summary.counts, axis=1) > 1)
     growth = store.summary.weight / np.where(before.weight > 0, before.weight, 1)
-    return attrs.evolve(store, gain=store.gain * growth, stop_reason=np.where(mixed, reason, store.stop_reason))
+    headroom = headroom * (store.summary.rows * SLACK <= before.rows)  # It holds where no rows were added.
+    stop_reason = np.where(mixed, reason, store.stop_reason)
+    return attrs.evolve(store, gain=store.gain * growth, stop_reason=stop_reason, headroom=headroom)

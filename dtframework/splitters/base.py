@@ -164,30 +164,19 @@ class Splitter(Strategy):
 
 
 def midpoint(low: Floats, high: Floats) -> Floats:
-    """Halfway, if that has at most four digits; else the roundest number in the middle 80% of the gap.
-
-    The cut itself is short, so every view and export shows the very number that the tree tests.
+    """Halfway, rounded by under a thousandth of the gap so that the cut prints short and exact.
 
     Examples:
-        >>> midpoint(np.array([0.1, -0.26312, 6849, 1]), np.array([0.2, -0.26284882, 7298, np.inf])).tolist()
-        [0.15, -0.263, 7000.0, 1.0]
+        >>> midpoint(np.array([0.1, 1.0]), np.array([0.2, np.inf]))
+        array([0.15, 1.  ])
     """
     with np.errstate(all="ignore"):
-        middle, gap = low / 2 + high / 2, high - low
-        size = np.abs(middle)
-        # The powers of ten to round to, in order of preference. The last always lands within the gap.
-        exponent = np.floor(np.log10([size, gap, gap, gap])) + _ROUNDINGS
-        up, down = 10.0 ** np.maximum(-exponent, 0), 10.0 ** np.maximum(exponent, 0)  # Both exact, unlike 0.1.
-        rounded = np.rint(middle * up / down) * down / up
-        error = np.abs(rounded - middle)
-        fits = (error <= 0.4 * gap) & (size < _LEAST_TIME)
-        fits[0] &= error[0] <= 2e-7 * size  # Halfway, up to the precision of float32.
-        cut = np.select(list(fits), list(rounded), middle)
+        middle = low / 2 + high / 2
+        digits = 3 - np.floor(np.log10(high - low))
+        power = 10.0 ** np.maximum(digits, 3)  # Whole numbers are short already: keep their halves.
+        rounded = np.rint(middle * power) / power
+        cut = np.where((np.abs(middle) * power < 1e15) & (power <= 1e22), rounded, middle)
         return np.where((low <= cut) & (cut < high), cut, low) + 0.0
-
-
-_ROUNDINGS = np.array([[-3], [1], [0], [-1]])
-_LEAST_TIME = 1e10  # Larger numbers are mostly times in microseconds, which the engine rounds by the clock.
 
 
 class NodeSplitter(Splitter):

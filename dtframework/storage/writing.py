@@ -124,6 +124,7 @@ def _nodes(store: NodeStore, categories: list[list[Any]]) -> list[dict[str, Any]
         ("share", store.share, zero),
         ("score", store.score, zero),
         ("gain", store.gain, zero),
+        ("headroom", store.headroom, zero),
     ):
         which = _differs(array, default)
         by_class = array.shape[1:] == summary.counts.shape[1:] and len(store.schema.classes) > _MOST_LISTED
