@@ -7,6 +7,7 @@ import numpy as np
 
 from dtframework.arrays import Bools, Floats
 from dtframework.data import Schema
+from dtframework.data.table import listed
 from dtframework.errors import DataError
 from dtframework.nodes.bounds import Branches
 from dtframework.nodes.context import NodeContext
@@ -38,7 +39,10 @@ class Constraint(Strategy):
         return np.ones(len(schema.features), bool)
 
     def features(self, schema: Schema, context: NodeContext) -> Bools:
-        """`(nodes, features)` which features each node may test."""
+        """`(nodes, features)` which features each node may test.
+
+        It is asked during growth. Subtree raising takes splits out of paths afterwards, which must not break it.
+        """
         return np.ones(context.tested.shape, bool)
 
     def allows(self, branches: Branches) -> Bools:
@@ -55,10 +59,9 @@ class Constraint(Strategy):
 
     def named(self, schema: Schema, names: Iterable[str]) -> Bools:
         """Which features have these names. Raises `DataError` for a name that none has."""
-        wanted = dict.fromkeys(names)
-        for name in sorted(wanted.keys() - set(schema.names)):
-            near = difflib.get_close_matches(name, schema.names) or schema.names[:20]
-            raise DataError(
-                f"{type(self).__name__} names {name!r}, which is not a feature. Did you mean one of: {', '.join(near)}?"
-            )
+        wanted = set(names)
+        for name in sorted(wanted - set(schema.names)):
+            near = difflib.get_close_matches(name, schema.names, n=1)
+            hint = f"Did you mean {near[0]!r}?" if near else f"The features are {listed(schema.names)}."
+            raise DataError(f"{type(self).__name__} names {name!r}, which is not a feature. {hint}")
         return np.array([name in wanted for name in schema.names])

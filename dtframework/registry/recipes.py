@@ -51,9 +51,9 @@ def restore(described: Any) -> Any:
         return tuple(restore(item) for item in described)
     if not isinstance(described, dict):
         return described
-    if described.keys() == {"array"}:
+    if described.keys() == {"array"} and isinstance(described["array"], list):
         return np.array(restore(described["array"]))
-    if described.keys() == {"float"}:
+    if described.keys() == {"float"} and isinstance(described["float"], str):
         return float(described["float"])
     if not _is_strategy(described):
         return {key: restore(item) for key, item in described.items()}

@@ -1,12 +1,13 @@
 """Monotone trees beside scikit-learn's, on one thread: `python -m tests.benchmarks.monotone`."""
 
-import time
+import functools
 
 import numpy as np
 from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeRegressor
 
 from dtframework.sklearn import TreeRegressor
+from tests.benchmarks.peers import seconds
 
 FEATURES = 10
 
@@ -23,22 +24,13 @@ def signs(count):
     return [1, 1, -1][:count] + [0] * (FEATURES - count)
 
 
-def seconds(model, X, y):
-    """The least CPU time of three fits."""
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        model.fit(X, y)
-        times.append(time.process_time() - start)
-    return min(times)
-
-
 def main():
     print("| rows | depth | training R² | scikit-learn's | seconds | scikit-learn's |")
     for rows, depth in ((1_000, None), (100_000, 8), (100_000, None)):
         X, y = table(rows)
         models = [TreeRegressor("id3", n_jobs=1), DecisionTreeRegressor(random_state=0)]
-        times = [seconds(model.set_params(max_depth=depth, monotonic_cst=signs(3)), X, y) for model in models]
+        models = [model.set_params(max_depth=depth, monotonic_cst=signs(3)) for model in models]
+        times = [seconds(functools.partial(model.fit, X, y), budget=3) for model in models]
         fits = [model.score(X, y) for model in models]
         print(f"| {rows:,} | {depth or 'full'} | {fits[0]:.4f} | {fits[1]:.4f} | {times[0]:.3f} | {times[1]:.3f} |")
 

@@ -248,3 +248,19 @@ def test_what_cannot_be_monotone_is_refused(keywords, target, message):
 def test_monotonic_cst_needs_a_sign_for_each_column():
     with pytest.raises(ValueError, match="each of the 2 columns"):
         TreeRegressor(monotonic_cst=[1]).fit([[1, 2], [3, 4]], [0.5, 1.5])
+
+
+@pytest.mark.parametrize("name", ["float", "array", "directions", "a=1, b"])
+def test_a_feature_of_any_name_stays_monotone_in_a_refit(name):
+    tree = dt.Builder.id3(monotone={name: 1}).build({name: [1, 2], "y": [0.5, 1.5]})
+    assert tree.refit({name: [1, 2], "y": [3.0, 1.0]}).predict({name: [1, 2]}).tolist() == [2, 2]
+
+
+def test_a_date_has_an_order():
+    data = {"day": pd.date_range("2024-01-01", periods=3), "y": [4.5, 1.0, 2.0]}
+    assert dt.Builder.id3(monotone={"day": -1}).build(data).predict(data).tolist() == [4.5, 1.5, 1.5]
+
+
+def test_several_outputs_are_refused():
+    with pytest.raises(dt.DataError, match="predicts 2 numbers"):
+        dt.Builder(criterion="multi_variance", monotone={"x": 1}).build({"x": [1], "a": [0.5], "b": [1.5]}, ["a", "b"])
