@@ -34,6 +34,7 @@ validation:
 
 nav:
   - Getting started: index.md
+  - A credit tree: credit.md
   - Using trees:
       - Data and files: data.md
       - The default recipe: default.md

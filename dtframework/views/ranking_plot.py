@@ -65,7 +65,7 @@ def plot_calibration(table: Records, subject: "Subject", title: str | None, ax: 
     facts = f"{_size(table)}: mean {subject.probability} {expected}, observed rate {found}"
     labels = f"The tree's {subject.probability}", "Observed rate"
     figure, ax = _frame(ax, title, f"Calibration for {_named(subject)}", facts, labels)
-    area = 20 + 200 * weight / weight.max()
+    area = 24 + 110 * weight / weight.max()
     ax.scatter(probability, rate, area, _BLUE, ec="white", zorder=3, clip_on=False, label="Group, sized by its rows")
     ax.vlines(probability, low, high, color=_BLUE, alpha=0.45, lw=2, label="95% interval", clip_on=False)
     ax.plot([0, 1], [0, 1], color=_GREY, lw=1.2, ls="--", label="Perfect calibration", zorder=1)
@@ -96,7 +96,7 @@ def _frame(
     ax.set_xlabel(labels[0], fontsize=12, labelpad=8, color=_INK)
     ax.set_ylabel(labels[1], fontsize=12, labelpad=8, color=_INK)
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set(major_locator=MaxNLocator(6, steps=[1, 2, 5, 10]), major_formatter=lambda x, _: f"{100 * x:.3g}%")
+        axis.set(major_locator=MaxNLocator(7, steps=[1, 2, 5, 10]), major_formatter=lambda x, _: f"{100 * x:.3g}%")
     ax.tick_params(labelsize=11, length=0, pad=6, labelcolor=_INK)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color("#BBBBBB")
