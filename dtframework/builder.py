@@ -1,7 +1,8 @@
 """`Builder`: checks a recipe of strategies and runs it."""
 
+import contextlib
 import numbers
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import attrs
@@ -12,6 +13,7 @@ from dtframework.building import planning, running
 from dtframework.constraints.base import Constraint
 from dtframework.criteria.base import SplitCriterion
 from dtframework.data import Dataset, Schema, Task, make_dataset
+from dtframework.data.backends import backend_for
 from dtframework.data.sampling import Sampling
 from dtframework.data.weighting import class_weights, cost_matrix
 from dtframework.engine import ranking
@@ -188,6 +190,7 @@ class Builder:
 
         Args:
             data: A pandas, polars or Arrow table, NumPy array, dict of columns, list of rows, `Dataset` or path.
+                With dtframework-dask installed, also a Dask frame, whose rows stay on the workers.
             target: A column name, several, or the values. By default, the last column.
             sample_weight: How much each row matters, on any scale. Like the next three, it is the values, or the
                 name of a column, which is then no feature.
@@ -201,22 +204,11 @@ class Builder:
             side: The values of the criterion's side columns, by name, if they are not in `data`.
             progress: Called now and then with a rough fraction of the work that is done. It never falls.
         """
-        dataset = self.dataset(
-            data,
-            target,
-            sample_weight=sample_weight,
-            frequency=frequency,
-            groups=groups,
-            time=time,
-            task=task,
-            categorical=categorical,
-            ignore=ignore,
-            feature_names=feature_names,
-            side=side,
-        )
-        tree = running.run(
-            self, dataset, self.objective(dataset), Start(planning.root_context(self, dataset)), progress
-        )
+        options = Sampling(sample_weight, frequency, groups, time)._asdict()
+        options |= {"categorical": categorical, "ignore": ignore, "feature_names": feature_names}
+        with self.encoded(data, target, task=task, side=side, **options) as dataset:
+            start = Start(planning.root_context(self, dataset))
+            tree = running.run(self, dataset, self.objective(dataset), start, progress)
         if progress and self.pruner:
             progress(1.0)
         return tree
@@ -347,18 +339,35 @@ class Builder:
         self, data: Any, target: Any = None, *, task: Task | None = None, side: Any = None, **options: Any
     ) -> Dataset:
         """Encode data as `build` does, which takes the same arguments. Worth doing once for many builds."""
+        return self._counted(make_dataset(data, target, **self._task_and_side(task, side), **options))
+
+    @contextlib.contextmanager
+    def encoded(
+        self, data: Any, target: Any = None, *, task: Task | None = None, side: Any = None, **options: Any
+    ) -> Iterator[Dataset]:
+        """As `dataset`, for a `with` block. It also takes a Dask frame, which the workers hold until the block ends."""
+        if backend := backend_for(data):
+            with backend.make_dataset(data, target, **self._task_and_side(task, side), **options) as dataset:
+                yield self._counted(dataset)
+        else:
+            yield self.dataset(data, target, task=task, side=side, **options)
+
+    def _task_and_side(self, task: Task | None, side: Any) -> dict[str, Any]:
+        """Those keywords for encoding, with what the recipe implies."""
         served = self.criterion.task
         if task and served and task != served:
             raise StrategyError(f"{self.criterion!r} serves {served}, not {task}. Choose another criterion.")
         if self.class_weight is not None or self.costs is not None:
             served = served or "classification"
-        side = side or self.criterion.side_columns
-        dataset = make_dataset(data, target, task=task or served, side=side, **options)
+        return {"task": task or served, "side": side or self.criterion.side_columns}
+
+    def _counted(self, dataset: Dataset) -> Dataset:
+        """The rows that count, once it is clear that they have the criterion's columns."""
         for name in set(self.criterion.side_columns) - dataset.side.keys():
             raise DataError(f"{self.criterion!r} needs the column {name!r}.")
         weights = class_weights(self.class_weight, dataset)
         if weights is not None and not weights.all():  # As with sample weights, 0 means no row.
-            dataset = dataset.take(weights[dataset.target].nonzero()[0])
+            return dataset.of_parts(dataset.parts.map(lambda part: part.take(weights[part.target].nonzero()[0])))
         return dataset
 
     def objective(self, data: Dataset) -> Objective:

@@ -4,7 +4,7 @@ import functools
 import numbers
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import attrs
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from dtframework import registry
 from dtframework.arrays import Array, Floats, Ints
 from dtframework.data import Feature, Schema, Task, encode, encode_row, is_row, labels_array
+from dtframework.data.backends import backend_for
 from dtframework.data.sampling import Sampling
 from dtframework.errors import DataError
 from dtframework.nodes import assembly, replay, shrinkage
@@ -184,7 +185,10 @@ class Tree:
 
         Args:
             data: A table of any kind that `Builder.build` takes, or one row as a dict or flat list.
+                A Dask frame gives a lazy Dask series or frame, as it does for `predict_proba` and `apply`.
         """
+        if backend := backend_for(data):
+            return backend.map_rows(data, self.predict, self._tested, self.store.outputs or self.schema.targets)
         single, found = self._route(data)
         result = self._predictions.take(found.node, axis=0)
         if len(found.spread) and self.classes:
@@ -197,6 +201,8 @@ class Tree:
         """`(rows, classes)` probabilities, in the order of `classes`; `(classes,)` for one row."""
         if not self.classes:
             raise DataError("A regression tree has no class probabilities. Use predict.")
+        if backend := backend_for(data):
+            return cast(Floats, backend.map_rows(data, self.predict_proba, self._tested, self.classes))
         single, found = self._route(data)
         result = self.store.summary.value.take(found.node, axis=0)
         result[found.spread] = found.mixed
@@ -204,8 +210,14 @@ class Tree:
 
     def apply(self, data: Any) -> Ints:
         """The id of the node where each row stops; for a row that is spread, of its heaviest leaf."""
+        if backend := backend_for(data):
+            return cast(Ints, backend.map_rows(data, self.apply, self._tested, ["node"]))
         single, found = self._route(data)
         return found.node[0] if single else found.node
+
+    @property
+    def _tested(self) -> list[str]:
+        return [self.schema.names[feature] for feature in self.store.used]
 
     def _route(self, data: Any) -> tuple[bool, Stops]:
         single = is_row(data)

@@ -10,11 +10,13 @@ from dtframework.arrays import cores
 from dtframework.constraints import Constraint, Monotone
 from dtframework.criteria.base import SplitCriterion
 from dtframework.data import Dataset, Schema
+from dtframework.data.partitioned import Partitioned
 from dtframework.engine.plan import Plan
 from dtframework.errors import DataError, StrategyError, blame
 from dtframework.nodes.context import NodeContext
 from dtframework.nodes.summary import Objective
 from dtframework.sources.base import Source
+from dtframework.sources.chunks import Chunks
 from dtframework.sources.memory import MemorySource
 from dtframework.stopping import MaxDepth, MinSamplesLeaf
 from dtframework.stopping.base import StoppingRule, alternatives
@@ -26,8 +28,9 @@ if TYPE_CHECKING:
 
 def prepared(builder: "Builder", data: Dataset, objective: Objective, workers: Workers) -> tuple[Plan, Source]:
     """The strategies and the rows of one tree."""
-    with blame(builder.missing):
-        builder.missing.check(data)
+    if builder.missing.overrides("check"):
+        with blame(builder.missing):
+            data.parts.collect(builder.missing.check)
     strategies: list[Any] = [builder.numeric_splitter, builder.categorical_splitter, *rules(builder)]
     for at, strategy in enumerate(strategies):
         with blame(strategy):
@@ -44,6 +47,8 @@ def prepared(builder: "Builder", data: Dataset, objective: Objective, workers: W
         max_features=count_features(builder.max_features, len(data.schema.features)),
         spreads=builder.missing.spreads and data.encoded.has_gaps,
     )
+    if isinstance(data, Partitioned):
+        return plan, Chunks.of(data, objective, plan.spreads)
     return plan, MemorySource.of(data, objective, workers, plan.spreads)
 
 

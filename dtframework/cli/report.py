@@ -7,6 +7,7 @@ import numpy as np
 from dtframework.arrays import Floats
 from dtframework.cli.output import say
 from dtframework.data import Dataset, Feature, Kind
+from dtframework.data.partitioned import Partitioned
 from dtframework.views.words import counted
 
 _HEADINGS = {
@@ -37,6 +38,8 @@ def report(dataset: Dataset) -> None:
     for word in _MAYBE_MISSING:
         if names := [feature.name for feature in schema.features if word in feature.codes]:
             _list("note", [f"{word} is a category, unless you pass --na {word}, in {names[0]}", *names[1:]])
+    if isinstance(dataset, Partitioned):  # Telling an ID takes the rows.
+        return
     doubts = map(_looks_like_identifier, schema.features, dataset.values.T)
     for name, doubt in [pair for pair in zip(schema.names, doubts, strict=True) if pair[1]][:_MOST_NAMES]:
         ignore = f"If it only labels the rows, pass --ignore {shlex.quote(name)}"

@@ -8,6 +8,7 @@ import numpy as np
 
 from dtframework.arrays import Array, Floats, Ints
 from dtframework.data.encoded import EncodedFeatures
+from dtframework.data.parts import LocalParts, Parts
 from dtframework.data.schema import Schema
 
 
@@ -55,6 +56,22 @@ class Dataset:
     def copies(self) -> Ints | None:
         """How many rows share each row's `original`, if that is known."""
         return None if self.original is None else np.bincount(self.original).take(self.original)
+
+    @property
+    def parts(self) -> "Parts[Dataset]":
+        """The rows as datasets in memory. There is just this one, unless it is `Partitioned`."""
+        return LocalParts([self])
+
+    def of_parts(self, parts: "Parts[Dataset]") -> "Dataset":
+        """The dataset that has these parts, which come from `self.parts.map`."""
+        return parts.collect(lambda part: part)[0]
+
+    def gathered(self, features: bool = True) -> "Dataset":
+        """The rows in memory. From partitions, identical ones come as one row, with the sum of their frequencies.
+
+        Without `features`, rows are identical whatever their features, and `values` is not to be read.
+        """
+        return self
 
     def take(self, rows: Ints, frequency: Floats | None = None) -> "Dataset":
         """Some of the rows under the same schema, with new frequencies if given."""

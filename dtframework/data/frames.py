@@ -139,7 +139,7 @@ def from_narwhals(name: str, series: Any) -> Column:
     """A column from a narwhals series."""
     import narwhals as nw
 
-    if series.implementation.is_pandas_like():  # Modin, cuDF, and Dask once collected: their gaps are pandas'.
+    if series.implementation.is_pandas_like():  # Modin and cuDF: their gaps are pandas'.
         return from_pandas(name, series.to_pandas())
     if series.implementation.is_pyarrow():
         return _from_arrow(name, series.to_native())

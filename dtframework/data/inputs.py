@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dtframework.data.backends import refuse_distributed
 from dtframework.data.columns import Column, from_array, from_objects
 from dtframework.data.dataset import Dataset
 from dtframework.data.frames import (
@@ -55,6 +56,7 @@ def as_table(data: Any) -> Table:
         raise DataError("Cannot use an open file as a table. Pass its path, or read it into a data frame.")
     if hasattr(data, "toarray"):
         raise DataError("Sparse matrices are not supported. Pass data.toarray().")
+    refuse_distributed(data)
     if hasattr(frame := to_narwhals(data), "columns"):
         return narwhals_table(frame)
     if hasattr(data, "__array__"):
@@ -77,6 +79,7 @@ def as_column(name: str, values: Any) -> Column:
         return from_objects(name, values)
     if is_pandas(values, "Series", "Index", "Categorical"):
         return from_pandas(name, values)
+    refuse_distributed(values)
     if hasattr(series := to_narwhals(values), "dtype"):
         return from_narwhals(name, series)
     if hasattr(values, "__array__"):

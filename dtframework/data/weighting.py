@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dtframework.arrays import Floats
+from dtframework.arrays import Array, Floats
 from dtframework.data import Dataset, Schema
 from dtframework.errors import DataError
 
@@ -17,11 +17,8 @@ def class_weights(given: Mapping[Any, float] | str | None, data: Dataset) -> Flo
     if given is None:
         return None
     classes = _classes("class_weight", data.schema)
-    rows = np.bincount(data.target, data.weights, len(classes))
+    rows = data.parts.reduce(_by_class, lambda parts: np.array([math.fsum(some) for some in zip(*parts, strict=True)]))
     if isinstance(given, str) and given == "balanced":
-        if (data.weights % 1).any():  # Add exactly, so that the order of the rows cannot matter.
-            ends = np.bincount(data.target, minlength=len(classes)).cumsum()
-            rows = np.array([math.fsum(some) for some in np.split(data.weights[data.target.argsort()], ends[:-1])])
         return rows.sum() / np.count_nonzero(rows) / np.where(rows > 0, rows, rows.sum())  # type: ignore[no-any-return]
     if not isinstance(given, Mapping):
         raise DataError(f"class_weight must be a dict from class to weight, or 'balanced', not {given!r}.")
@@ -31,6 +28,14 @@ def class_weights(given: Mapping[Any, float] | str | None, data: Dataset) -> Flo
     if not (weights * rows).any():
         raise DataError("class_weight is 0 for every row. Give some class a positive weight.")
     return weights
+
+
+def _by_class(data: Dataset) -> Array:
+    count = len(data.schema.classes)
+    if not (data.weights % 1).any():
+        return np.bincount(data.target, data.weights, count)
+    ends = np.bincount(data.target, minlength=count).cumsum()  # Add exactly, so that the rows' order cannot matter.
+    return np.array([math.fsum(some) for some in np.split(data.weights[data.target.argsort()], ends[:-1])])
 
 
 def cost_matrix(given: Mapping[tuple[Any, Any], float] | None, schema: Schema) -> Floats | None:

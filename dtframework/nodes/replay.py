@@ -1,21 +1,25 @@
 """Sending labelled rows through a finished tree, to see what reaches each node."""
 
+import functools
 from collections.abc import Iterator
 
 import attrs
 import numpy as np
 
-from dtframework.arrays import Ints, lengths
+from dtframework.arrays import Floats, Ints, lengths
 from dtframework.data import Dataset
 from dtframework.data.matrix import Matrix
 from dtframework.data.ordering import canonical_order
+from dtframework.data.partitioned import Partitioned
 from dtframework.errors import DataError
+from dtframework.nodes.adding import about_one_centre, add_totals
 from dtframework.nodes.bounds import bounded
 from dtframework.nodes.flow import Flow, Fork, batches
 from dtframework.nodes.predict import refusal
 from dtframework.nodes.splits import REFUSE
 from dtframework.nodes.store import NodeStore
-from dtframework.nodes.summary import Objective, Summary
+from dtframework.nodes.summary import Objective, Summary, drain
+from dtframework.nodes.totals import Totals, add_up
 
 
 def walk(store: NodeStore, data: Dataset, flow: Flow | None = None, at: int = 0) -> Iterator[tuple[Ints, Flow]]:
@@ -47,11 +51,27 @@ def summarise_all(store: NodeStore, objective: Objective, data: Dataset, *, held
     If `held_out`, sums are about the store's own centres, and `value` and `loss` are those of its predictions.
     """
     objective, order, parts = attrs.evolve(objective, lenient=True), [], []
+    if isinstance(data, Partitioned):
+        totals = about_one_centre(
+            lambda centre: data.parts.reduce(functools.partial(_totals, store, objective, centre), add_totals),
+            store.summary.centre if held_out else None,
+        )
+        return objective.summary(totals, store.summary.value if held_out else None)
     for nodes, flow in walk(store, data):
         order.append(nodes)
         own = (store.summary.centre[nodes], store.summary.value[nodes]) if held_out else ()
         parts.append(objective.summarise(data, flow, *own))
     return Summary.join(parts).take(np.concatenate(order).argsort())
+
+
+def _totals(store: NodeStore, objective: Objective, centre: Floats | None, part: Dataset) -> Totals:
+    order, totals = [], []
+    for nodes, flow in walk(store, part):
+        order.append(nodes)
+        about = None if centre is None else centre[nodes]
+        totals.append(add_up(objective.criterion, part, flow, objective.weights(part, flow), about)[0])
+    by_node = np.concatenate(order).argsort()
+    return Totals(*(field.take(by_node, axis=0) for field in drain(totals)))
 
 
 def refitted(store: NodeStore, objective: Objective, data: Dataset) -> NodeStore:

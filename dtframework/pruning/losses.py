@@ -7,6 +7,7 @@ import numpy as np
 
 from dtframework.arrays import Bools, Floats, lengths
 from dtframework.data import Dataset
+from dtframework.data.parts import add_arrays
 from dtframework.errors import StrategyError
 from dtframework.nodes.flow import Flow
 from dtframework.nodes.replay import summarise_all, walk
@@ -110,7 +111,12 @@ def brier(summary: Summary, value: Floats) -> Floats:
 
 def squared_losses(store: NodeStore, objective: Objective, data: Dataset, unit: float) -> Losses:
     """As `held_out_losses`, with each row's loss divided by `unit` and squared, for standard errors."""
-    rows, own, above = np.zeros((3, len(store)))
+    return _apart(store, *data.parts.reduce(lambda part: _squares(store, objective, part, unit), add_arrays))
+
+
+def _squares(store: NodeStore, objective: Objective, data: Dataset, unit: float) -> Floats:
+    """`(3, nodes)` the rows, and the sums of their squared losses under each node's prediction and its parent's."""
+    rows, own, above = found = np.zeros((3, len(store)))
     known, step = store.summary, max(_MOST_SUMS // store.summary.sums.shape[1], 1)
     for nodes, flow in walk(store, data):
         place = np.arange(len(nodes)).repeat(lengths(flow.start))
@@ -125,7 +131,7 @@ def squared_losses(store: NodeStore, objective: Objective, data: Dataset, unit: 
                 with np.errstate(all="ignore"):
                     squares = np.where(size > 0, (objective.loss(summary, known.value[source]) / unit) ** 2 / size, 0)
                 total[nodes] += np.bincount(place[span], squares * copies, len(nodes))
-    return _apart(store, rows, own, above)
+    return found
 
 
 def first_lowest(totals: Floats, slack: float = 0.0) -> int:

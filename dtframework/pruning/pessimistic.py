@@ -52,18 +52,24 @@ class Pessimistic(Pruner):
     confidence: float = attrs.field(default=0.25, validator=number(0, 0.5, above=True))
     raising: bool = True
 
+    def build(self, training: Training) -> Tree:
+        """Grow and prune. Partitions with too many distinct rows to raise with are refused before the growing."""
+        if self.raising:
+            _rows(training)
+        return super().build(training)
+
     def simplify(self, tree: Tree, training: Training) -> Tree:
         """Prune from the leaves up."""
         if not tree.classes:
             raise StrategyError("it counts wrong classes, so it cannot prune a regression tree. Use CostComplexity.")
         store, bound = tree.store, self.bound(tree.store)
-        if store.is_leaf[0] or not (self.raising and training.has_data and _grown_from(store, training.data)):
+        if store.is_leaf[0] or not (self.raising and training.has_data and _grown_from(store, _rows(training))):
             errors = leaf_errors(bound, np.hstack([store.summary.counts, store.summary.weighted_counts]))
             gains = np.where(store.is_leaf, 0.0, errors - of_children(store, errors))
             return self.cut(tree, unprofitable(store, gains, np.full(len(store), bound.slack)))
 
         is_leaf, spared = store.is_leaf.copy(), pinned(store).copy()
-        data, holder = training.data, np.arange(len(store))
+        data, holder = _rows(training), np.arange(len(store))
         scratch = np.full(max(len(feature.categories) for feature in store.schema.features), -1)
         pruned = np.full((len(store), 3), -1.0)
         weight = np.array(training.objective.weights(data, Flow.root(np.ones(len(data)))))
@@ -86,6 +92,13 @@ class Pessimistic(Pruner):
         typical = (weights[known] / rows[known]) @ (costs * mistakes) / max(classes - 1, 1)
         z = -statistics.NormalDist().inv_cdf(self.confidence)
         return Bound(float(self.confidence), z, costs, typical, _SLACK * float(typical.mean()), plain)
+
+
+def _rows(training: Training) -> Dataset:
+    try:
+        return training.data.gathered()
+    except StrategyError as error:
+        raise StrategyError(f"to raise subtrees, {error} Pessimistic(raising=False) needs no rows.") from error
 
 
 def _grown_from(store: NodeStore, data: Dataset) -> bool:

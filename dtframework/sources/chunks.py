@@ -1,82 +1,189 @@
-"""A source that adds up the answers of other sources, each of which holds some of the rows."""
+"""The source for rows in parts: each part answers through its own `MemorySource`, and the answers add up."""
 
-from collections.abc import Sequence
+import functools
+import itertools
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
-from dtframework.arrays import Floats, Ints, offsets, owners
+from dtframework.arrays import Bools, Floats, Ints, lengths, offsets, owners
+from dtframework.data import Dataset
+from dtframework.data.parts import Session, add_arrays
+from dtframework.errors import blame
+from dtframework.nodes.adding import about_one_centre, add_totals
 from dtframework.nodes.routing import Router
+from dtframework.nodes.summary import Objective
 from dtframework.nodes.totals import Totals
-from dtframework.sources.base import Items, Source, Splits
+from dtframework.sources.base import Items, Source, Splits, T
+from dtframework.sources.batches import batches
+from dtframework.sources.memory import MemorySource
+from dtframework.sources.ranges import OrderedItems, ascending
 from dtframework.splitters.base import ValueSums
+from dtframework.support.workers import Workers
+
+_TYPICAL_INTERVALS = 64
 
 
-class Chunks(Source):
-    """Every part has all the nodes, though it may have no rows in some."""
+class Chunk:
+    """The state of one part. It has all the nodes, though it may have no rows in some."""
 
-    def __init__(self, parts: Sequence[Source]) -> None:
-        self.parts = parts
+    def __init__(self, objective: Objective, spreads: bool, data: Dataset) -> None:
+        self.source: Any = MemorySource.of(data, objective, Workers(1), spreads)
+        self._memo: tuple[Hashable, Any] | None = None
 
-    def summarise(self, centre: Floats | None = None) -> Totals:
-        """Sums about different centres do not add up, so a centred criterion needs a first round to agree on one."""
-        totals = add_totals([part.summarise(centre) for part in self.parts])
-        if centre is None and totals.centre.size:
-            about_mean = add_totals([part.summarise(totals.mean) for part in self.parts])
-            return totals._replace(centre=totals.mean, sums=about_mean.sums)
-        return totals
+    def summarise(self, centre: Floats | None) -> None:
+        """Steps like this one keep their answer, for a question to fetch."""
+        self.totals: Totals = self.source.summarise(centre)
 
     def keep(self, nodes: Ints) -> None:
         """As in `Source`."""
-        for part in self.parts:
-            part.keep(nodes)
+        self.has_rows: Bools = self.totals.rows.take(nodes) > 0
+        self.source.keep(nodes)
+
+    def branch_weights(self, splits: Splits) -> None:
+        """As in `Source`."""
+        self._memo, self._splits = None, splits
+        self.weights: Floats = self.source.branch_weights(splits)
+
+    def partition(self, router: Router) -> None:
+        """As in `Source`."""
+        self._memo, self.source = None, self.source.partition(self._splits, router)
+
+    def by_value(self, items: Items, slot: Ints | None, with_sums: bool = True) -> ValueSums:
+        """As in `Source`; through `by_branch`, if there is a `slot` for each branch."""
+        source = self.source
+        if slot is not None:
+            source = self._remembered(slot.tobytes(), lambda: source.by_branch(self._splits, slot))
+        table = add_tables(source.map(source.by_value, [items]))
+        return table if with_sums else table._replace(sums=table.sums[:, :0], missing=table.missing[:, :0])
+
+    def varies(self, requests: Sequence[Items], shape: tuple[int, int]) -> Bools:
+        """As in `Source`."""
+        own = [items._replace(nodes=items.nodes[self.has_rows[items.nodes]]) for items in requests]
+        return self.source.varies(own, shape)  # type: ignore[no-any-return]
+
+    def ordered(self, items: Items, key: int) -> OrderedItems:
+        """Some ordered items, which are kept for the next question with the same `key`."""
+        return self._remembered(key, lambda: OrderedItems(self.source, items))
+
+    def _remembered(self, key: Hashable, make: Callable[[], T]) -> T:
+        if self._memo is None or self._memo[0] != key:
+            self._memo = None  # Its memory goes first.
+            self._memo = key, make()
+        return self._memo[1]
+
+
+class _Shared:
+    """What the sources of one tree have in common.
+
+    Attributes:
+        most_values: For each feature, a bound on its number of distinct values.
+        is_unshared: For each feature, whether it is known that no value occurs in two parts.
+    """
+
+    def __init__(self, session: Session[Chunk], data: Dataset, objective: Objective) -> None:
+        self.session, self.schema, self.objective, self.keys = session, data.schema, objective, itertools.count()
+        self.most_values: Ints | None = None
+        self.is_unshared = np.zeros(len(data.schema.features), bool)
+
+
+class Chunks(Source):
+    """The nodes of one level. Its parts move on together, so only the newest source of a tree can answer.
+
+    Functions that go to the parts must not refer to `self`, which would go with them.
+    """
+
+    def __init__(self, shared: _Shared, slot: Ints | None = None) -> None:
+        self._shared, self._slot, self._is_root = shared, slot, shared.most_values is None
+        self._tell, self._ask = shared.session.tell, shared.session.ask
+
+    @classmethod
+    def of(cls, data: Dataset, objective: Objective, spreads: bool) -> "Chunks":
+        """As `MemorySource.of`."""
+        with blame(objective.criterion):  # It has to travel.
+            return cls(_Shared(data.parts.session(functools.partial(Chunk, objective, spreads)), data, objective))
+
+    def summarise(self, centre: Floats | None = None) -> Totals:
+        """As in `Source`."""
+
+        def totals_about(centre: Floats | None) -> Totals:
+            self._tell(lambda chunk: chunk.summarise(centre))
+            return self._ask(lambda chunk: chunk.totals, add_totals)  # type: ignore[no-any-return]
+
+        self._totals = about_one_centre(totals_about, centre)
+        return self._totals
+
+    def keep(self, nodes: Ints) -> None:
+        """As in `Source`."""
+        self._tell(lambda chunk: chunk.keep(nodes))
+        self._rows, self._sums = self._totals.rows.take(nodes), self._totals.sums.take(nodes, axis=0)
+        if self._is_root:
+            features = self._shared.schema.features
+            most = np.array([len(feature.categories) for feature in features])
+            if len(numbers := (most == 0).nonzero()[0]):
+                most[numbers] = self._own_values(Items(nodes, numbers, False), next(self._shared.keys))
+            self._shared.most_values = most + 1
+
+    def _own_values(self, items: Items, key: int) -> Ints:
+        """For each node and feature of some items, the parts' numbers of distinct values, added up."""
+        return self._ask(lambda chunk: chunk.ordered(items, key).count_values(), add_arrays)  # type: ignore[no-any-return]
+
+    def _values(self, items: Items, most: float = np.inf) -> Floats:
+        """About how many values each node has in some items, with no item counting for more than `most`."""
+        assert self._shared.most_values is not None
+        values = np.minimum(self._rows[items.nodes, None] + 1, self._shared.most_values[items.features]).clip(0, most)
+        wanted = True if items.wanted is None else items.wanted[np.ix_(items.nodes, items.features)]
+        return (values * wanted).sum(axis=1)  # type: ignore[no-any-return]
+
+    def _batches(self, items: Items) -> list[Items]:
+        values = self._values(items, np.inf if items.in_full or items.categorical else _TYPICAL_INTERVALS)
+        return [some for _, some in batches(items, (values * (1 + self._sums.shape[1] // 4)).astype(np.int64) + 1)]
+
+    def map(self, task: Callable[[Items], T], requests: Sequence[Items]) -> list[T]:
+        """In batches that bound the size of the answers."""
+        return [task(some) for items in requests for some in self._batches(items)]
 
     def by_value(self, items: Items) -> ValueSums:
         """As in `Source`."""
-        return add_tables([table for part in self.parts for table in part.map(part.by_value, [items])])
+        slot = self._slot
+        return self._ask(lambda chunk: chunk.by_value(items, slot), add_tables)  # type: ignore[no-any-return]
+
+    def varies(self, requests: Sequence[Items], shape: tuple[int, int]) -> Bools:
+        """An item that has one value in each part may still have two in all."""
+        result: Bools = self._ask(lambda chunk: chunk.varies(requests, shape), np.logical_or.reduce)
+        return result | super().varies([items._replace(wanted=~result) for items in requests], shape)
 
     def branch_weights(self, splits: Splits) -> Floats:
         """As in `Source`."""
-        return np.sum([part.branch_weights(splits) for part in self.parts], axis=0)  # type: ignore[no-any-return]
+        self._tell(lambda chunk: chunk.branch_weights(splits))
+        return self._ask(lambda chunk: chunk.weights, add_arrays)  # type: ignore[no-any-return]
 
     def by_branch(self, splits: Splits, slot: Ints) -> Source:
         """As in `Source`."""
-        return Chunks([part.by_branch(splits, slot) for part in self.parts])
+        other = Chunks(self._shared, slot)
+        other._rows, other._sums = self._rows, np.empty((len(self._rows), slot.max() + 1))
+        return other
 
     def partition(self, splits: Splits, router: Router) -> Source:
         """As in `Source`."""
-        return Chunks([part.partition(splits, router) for part in self.parts])
-
-
-def add_totals(parts: Sequence[Totals]) -> Totals:
-    """The totals of the same nodes over several chunks, whose sums must be about the same centre."""
-    stacked = Totals(*map(np.array, zip(*parts, strict=True)))
-    added = Totals(*[field.sum(axis=0) for field in stacked])
-    has_rows, shares = stacked.rows > 0, (stacked.weight / np.where(added.weight > 0, added.weight, 1))[..., None]
-    origin = stacked.mean[has_rows.argmax(axis=0), np.arange(len(added.rows))]  # Equal targets then stay exact.
-    mean = origin + (shares * (stacked.mean - origin)).sum(axis=0)
-    deviation = np.sqrt((shares * (stacked.deviation**2 + (stacked.mean - mean) ** 2)).sum(axis=0))
-    agrees = stacked.same_target & (stacked.mean == origin).all(axis=2)
-    same = (agrees | ~has_rows).all(axis=0) & ((added.counts > 0).sum(axis=1) <= 1)
-    return added._replace(mean=mean, deviation=deviation, same_target=same, centre=parts[0].centre)
+        self._tell(lambda chunk: chunk.partition(router))
+        return Chunks(self._shared)
 
 
 def add_tables(tables: Sequence[ValueSums]) -> ValueSums:
     """The sums by value over several chunks, in order of node and feature."""
     node, feature, _, values, sums, rows, missing, missing_rows = map(np.concatenate, zip(*tables, strict=True))
-    pairs, item = np.unique(np.array([node, feature]), axis=1, return_inverse=True)
-    owner = item.ravel()[owners(offsets(np.concatenate([np.diff(table.start) for table in tables])))]
-    order = np.lexsort((values, owner))
-    owner, values = owner[order], values[order]
-    is_new = np.ones(len(order), bool)
-    is_new[1:] = (owner[1:] != owner[:-1]) | (values[1:] != values[:-1])
-    run, count = is_new.cumsum() - 1, pairs.shape[1]
-    by_run = (_by_group(run, amounts[order], int(is_new.sum())) for amounts in (sums, rows))
-    by_item = (_by_group(item.ravel(), amounts, count) for amounts in (missing, missing_rows))
-    start = offsets(np.bincount(owner[is_new], minlength=count))
-    return ValueSums(pairs[0], pairs[1], start, values[is_new], *by_run, *by_item)
-
-
-def _by_group(group: Ints, amounts: Floats, count: int) -> Floats:
-    totals = np.zeros((count, *amounts.shape[1:]))
-    np.add.at(totals, group, amounts)
-    return totals
+    by_item, first = ascending(node, feature)
+    item = np.empty(len(node), np.int64)
+    item[by_item] = owners(np.append(first, len(node)))
+    owner = item.repeat(np.concatenate([lengths(table.start) for table in tables]))
+    order, runs = ascending(owner, values)
+    return ValueSums(
+        node[by_item[first]],
+        feature[by_item[first]],
+        offsets(np.bincount(owner[order[runs]], minlength=len(first))),
+        values[order[runs]],
+        *(np.add.reduceat(amounts.take(order, axis=0), runs) for amounts in (sums, rows)),
+        *(np.add.reduceat(amounts.take(by_item, axis=0), first) for amounts in (missing, missing_rows)),
+    )

@@ -7,6 +7,7 @@ import numpy as np
 
 from dtframework.arrays import Floats, Ints, kernel, lengths, offsets, owners
 from dtframework.data import Dataset, Kind
+from dtframework.data.partitioned import value_counts
 from dtframework.splitters.base import Batch, Groupings, Splitter, ValueSums, midpoint, positions
 from dtframework.splitters.merging import Categories, log_multiplier, merge
 from dtframework.splitters.subsets import principal_component
@@ -105,13 +106,11 @@ class ChaidMerge(Splitter):
         if feature not in self._edges:
             if self._data is None:
                 raise TypeError("call prepare(data) to fix the bins")
-            column = self._data.values[:, feature].astype(float)
-            known = ~np.isnan(column)
-            values, which = np.unique(column[known], return_inverse=True)
+            values, counts = value_counts(self._data, feature)
             bins = self.max_categories if self._data.schema.features[feature].kind is Kind.ORDERED else self.bins
             gap = np.arange(len(values) - 1)
             if len(values) > bins:
-                below = np.bincount(which, self._data.frequency[known]).cumsum()
+                below = counts.cumsum()
                 halfway = (below[:-2] + below[1:-1]) / 2
                 gap = np.unique(halfway.searchsorted(below[-1] * np.arange(1, bins) / bins * (1 - 1e-12)))
             self._edges[feature] = midpoint(values[gap], values[gap + 1])

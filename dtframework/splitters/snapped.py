@@ -8,6 +8,7 @@ import numpy as np
 
 from dtframework.arrays import Floats, Ints
 from dtframework.data import Dataset
+from dtframework.data.partitioned import value_counts
 from dtframework.splitters.base import Splitter
 from dtframework.splitters.simple import Threshold
 
@@ -27,7 +28,7 @@ class SnappedThreshold(Threshold):
 
     def prepare(self, data: Dataset) -> Splitter:
         """A splitter that knows the values. It sorts a feature's only if the tree cuts that feature."""
-        return _Snapping(functools.cache(lambda feature: np.unique(data.values[:, feature]).astype(float)))
+        return _Snapping(functools.cache(lambda feature: value_counts(data, feature)[0]))
 
 
 @attrs.frozen(repr=False)

@@ -7,6 +7,7 @@ import numpy as np
 
 from dtframework.arrays import Bools, Floats
 from dtframework.data import Dataset
+from dtframework.data.partitioned import class_sizes
 from dtframework.stopping.base import Best, Candidates, Frontier, Growth, StoppingRule
 from dtframework.support.parameters import number
 from dtframework.support.tolerance import SLACK, TIE
@@ -86,7 +87,7 @@ class MinExpected(StoppingRule):
     def prepare(self, data: Dataset) -> StoppingRule:
         """The least leaf size for these rows."""
         rows = data.frequency.sum()
-        others = rows - np.bincount(data.target, data.frequency).max() if data.schema.classes else rows
+        others = rows - class_sizes(data).max() if data.schema.classes else rows
         return MinSamplesLeaf(float(rows * min(self.count / max(others, 1), self.share)))
 
 

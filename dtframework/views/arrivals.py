@@ -1,12 +1,16 @@
 """New rows under a tree's schema, and what of them reaches each node."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dtframework.arrays import Bools, Floats, Ints, owners
 from dtframework.data import Dataset, Table, conform, encode
+from dtframework.data.backends import backend_for
+from dtframework.data.partitioned import Partitioned
+from dtframework.data.parts import add_arrays
 from dtframework.data.sampling import Sampling
 from dtframework.errors import DataError
 from dtframework.nodes.evidence import kish_size
@@ -25,8 +29,21 @@ def labelled(
     store: NodeStore, data: Any, target: Any, sampling: Sampling, objective: Objective | None = None
 ) -> Dataset:
     """New rows with their targets, and the side columns of the objective's criterion."""
+    return conform(data, target, store.schema, **_options(store, sampling, objective))
+
+
+def anywhere(
+    store: NodeStore, data: Any, target: Any, sampling: Sampling, objective: Objective | None = None
+) -> contextlib.AbstractContextManager[Dataset]:
+    """As `labelled`, for code that also takes the rows in partitions, which are freed at the end."""
+    if backend := backend_for(data):
+        return backend.conform(data, target, store.schema, **_options(store, sampling, objective))
+    return contextlib.nullcontext(labelled(store, data, target, sampling, objective))
+
+
+def _options(store: NodeStore, sampling: Sampling, objective: Objective | None) -> dict[str, Any]:
     side = getattr(objective.criterion, "side_columns", ()) if objective else ()
-    return conform(data, target, store.schema, side=side, used=store.used, **sampling._asdict())
+    return {"side": side, "used": store.used, **sampling._asdict()}
 
 
 def unlabelled(store: NodeStore, table: Table, sampling: Sampling) -> tuple[Dataset, Bools]:
@@ -78,6 +95,12 @@ class Counts(NamedTuple):
 
 def counts(store: NodeStore, data: Dataset) -> Counts:
     """The rows that reach each node. A row that is spread counts in each node by its fraction."""
+    return data.parts.reduce(
+        lambda part: _counts(store, part), lambda parts: Counts(*map(add_arrays, zip(*parts, strict=True)))
+    )
+
+
+def _counts(store: NodeStore, data: Dataset) -> Counts:
     count = len(store)
     found = Counts(np.zeros(count), *np.zeros((2, count, len(store.schema.classes) + 1)))
     for nodes, flow, owner in _levels(store, data):
@@ -86,43 +109,64 @@ def counts(store: NodeStore, data: Dataset) -> Counts:
     return found
 
 
+class Moments(NamedTuple):
+    """The total `weight` of each of some sets of numbers, their `mean` (0 if none), and their `squares` about it."""
+
+    weight: Floats
+    mean: Floats
+    squares: Floats
+
+    @classmethod
+    def of(cls, values: Floats, weight: Floats, owner: Ints, count: int) -> "Moments":
+        """Of values that each belong to one of `count` sets."""
+        whole = sums_by(owner, weight, count)
+        mean = np.nan_to_num(quotient(sums_by(owner, weight * values, count), whole))
+        return cls(whole, mean, sums_by(owner, weight * (values - mean[owner]) ** 2, count))
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Moments"]) -> "Moments":
+        """Of the same sets over several parts."""
+        weight, mean, squares = map(np.array, zip(*parts, strict=True))
+        origin = np.take_along_axis(mean, weight.argmax(axis=0)[None], axis=0)[0]  # Equal means then stay exact.
+        middle = origin + np.nan_to_num(quotient((weight * (mean - origin)).sum(axis=0), weight.sum(axis=0)))
+        return cls(weight.sum(axis=0), middle, (squares + weight * (mean - middle) ** 2).sum(axis=0))
+
+
 class Distribution(NamedTuple):
-    """A number in each node: its mean, standard deviation, effective rows and `(nodes, QUANTILES)` quantiles."""
+    """A number in each node: its mean, standard deviation, effective rows and quantiles by name."""
 
     mean: Floats
     deviation: Floats
     evidence: Floats
-    quantiles: Floats
+    quantiles: dict[str, Floats]
 
 
-def distribution(store: NodeStore, data: Dataset, values: Floats) -> Distribution:
-    """How some values, one for each row, are distributed in each node. NaN where no row arrives."""
-    count = len(store)
-    found = Distribution(np.empty(count), np.empty(count), np.empty(count), np.empty((count, len(QUANTILES))))
+def distribution(store: NodeStore, data: Dataset, target: int) -> Distribution:
+    """How a target is distributed in each node. NaN where no row arrives. Rows in partitions give no quantiles."""
+    parts = data.parts.collect(lambda part: _describe(store, part, target))
+    plain, heavy = (Moments.pooled([Moments(*part[0][at]) for part in parts]) for at in (0, 1))
+    # As in `class_evidence`: Kish's size is too high if the heavy rows are those far from the mean.
+    far = heavy.squares + heavy.weight * (heavy.mean - plain.mean) ** 2
+    evidence = np.fmin(kish_size(plain.weight, heavy.weight), plain.weight * quotient(plain.squares, far))
+    quantiles = {} if isinstance(data, Partitioned) else dict(zip(QUANTILES, parts[0][1].T, strict=True))
+    mean = np.where(plain.weight > 0, plain.mean, np.nan)
+    return Distribution(mean, np.sqrt(quotient(plain.squares, plain.weight)), evidence, quantiles)
+
+
+def _describe(store: NodeStore, data: Dataset, target: int) -> tuple[Floats, Floats]:
+    """In each node: the moments by weight, those with each sample weight squared, and the quantiles."""
+    moments, quantiles = np.empty((2, 3, len(store))), np.empty((len(store), len(QUANTILES)))
+    values = data.target.reshape(len(data), -1)[:, target]
     order = values.argsort()
     rank = order.argsort()
     for nodes, flow, owner in _levels(store, data, order):
         # Routing keeps the order of all rows but those that it spreads, so this sort has little to do.
         entries = (owner * len(data) + rank[flow.row]).argsort(kind="stable")
-        flow = flow._replace(row=flow.row[entries], size=flow.size[entries])
-        parts = _describe(flow, owner, values[flow.row], _sample_weights(data, flow.row))
-        for whole, part in zip(found, parts, strict=True):
-            whole[nodes] = part
-    return found
-
-
-def _describe(flow: Flow, owner: Ints, values: Floats, each: Floats) -> Distribution:
-    def total(amounts: Floats) -> Floats:
-        return sums_by(owner, amounts, len(flow.start) - 1)
-
-    weight = flow.size * each
-    whole = total(weight)
-    mean = quotient(total(weight * values), whole)
-    squares = weight * (values - mean[owner]) ** 2
-    # As in `class_evidence`: Kish's size is too high if the heavy rows are those far from the mean.
-    evidence = np.fmin(kish_size(whole, total(weight * each)), whole * quotient(total(squares), total(squares * each)))
-    quantiles = _quantiles(flow.start, values, quotient(weight, whole[owner]))
-    return Distribution(mean, np.sqrt(quotient(total(squares), whole)), evidence, quantiles)
+        ordered, each = values[flow.row[entries]], _sample_weights(data, flow.row[entries])
+        weight = flow.size[entries] * each
+        moments[..., nodes] = found = [Moments.of(ordered, one, owner, len(nodes)) for one in (weight, weight * each)]
+        quantiles[nodes] = _quantiles(flow.start, ordered, quotient(weight, found[0].weight[owner]))
+    return moments, quantiles
 
 
 def _quantiles(start: Ints, values: Floats, shares: Floats) -> Floats:

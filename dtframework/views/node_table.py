@@ -1,5 +1,6 @@
 """Every node's training rows beside the new rows that reach it."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from dtframework.arrays import Floats
 from dtframework.data import Dataset, as_table
+from dtframework.data.backends import backend_for
 from dtframework.data.sampling import Sampling
 from dtframework.errors import DataError
 from dtframework.nodes.replay import summarise_all
@@ -26,20 +28,30 @@ def node_table(
     store, position = outline.store, event_of(outline.store, event)
     if data is None:
         return _records(outline, {}, _of_training(outline, position))
-    table = as_table(data)
-    is_wide = not table.named and len(table.names) > len(store.schema.features)
-    if target is None and not is_wide and table.find(store.schema.targets[0]) is None:
+    if backend := backend_for(data):
+        has_target = store.schema.targets[0] in map(str, data.columns)
+    else:
+        table = as_table(data)
+        data = data if isinstance(data, Dataset) else table
+        is_wide = not table.named and len(table.names) > len(store.schema.features)
+        has_target = is_wide or table.find(store.schema.targets[0]) is not None
+    if target is None and not has_target:
         if event is not None:
             raise DataError(
                 f"The rate of {event!r} needs the target, and there is no column {store.schema.targets[0]!r}."
             )
-        rows = arrivals.unlabelled(store, table, sampling)[0]
-        return _records(outline, _sizes(rows, arrivals.counts(store, rows)), {})
+        with (
+            backend.conform(data, None, store.schema, has_target=False, used=store.used, **sampling._asdict())
+            if backend
+            else contextlib.nullcontext(arrivals.unlabelled(store, table, sampling)[0])
+        ) as rows:
+            return _records(outline, _sizes(rows, arrivals.counts(store, rows)), {})
     made = None if outline.classes or outline.predicts_targets else objective()
-    rows = arrivals.labelled(store, data if isinstance(data, Dataset) else table, target, sampling, made)
-    if made:
-        return _records(outline, _outputs(outline, rows, made), {})
-    return _records(outline, *(_of_classes(outline, rows, position) if outline.classes else _of_numbers(outline, rows)))
+    with arrivals.anywhere(store, data, target, sampling, made) as rows:
+        if made:
+            return _records(outline, _outputs(outline, rows, made), {})
+        new = _of_classes(outline, rows, position) if outline.classes else _of_numbers(outline, rows)
+    return _records(outline, *new)
 
 
 def _records(outline: Outline, new: Columns, figures: Columns) -> Records:
@@ -92,12 +104,12 @@ def _of_classes(outline: Outline, data: Dataset, event: int | None) -> tuple[Col
 def _of_numbers(outline: Outline, data: Dataset) -> tuple[Columns, Columns]:
     """The new rows' mean and deviation, and the mean's interval and lift with the quantiles."""
     store, before = outline.store, _training_mean(outline)
-    each = [arrivals.distribution(store, data, values) for values in data.target.reshape(len(data), -1).T]
+    each = [arrivals.distribution(store, data, at) for at in range(len(store.schema.targets))]
     new = _by_target(outline, [{"value": found.mean, "sd": found.deviation} for found in each])
     figures = [
         ({} if before is None else {"training_mean": before[:, at]})
         | means(found.mean, found.deviation, found.evidence)._asdict()
-        | dict(zip(arrivals.QUANTILES, found.quantiles.T, strict=True))
+        | found.quantiles
         for at, found in enumerate(each)
     ]
     return _sizes(data, arrivals.counts(store, data)) | new, _by_target(outline, figures)

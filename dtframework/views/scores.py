@@ -1,19 +1,21 @@
 """How well a tree does on labelled rows."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dtframework.arrays import Bools, Floats, Ints, offsets
 from dtframework.data import Dataset, Schema
+from dtframework.data.parts import add_arrays
 from dtframework.data.sampling import Sampling
 from dtframework.data.weighting import cost_matrix
 from dtframework.nodes.flow import Flow
 from dtframework.nodes.measure import decide
 from dtframework.nodes.predict import stops
+from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective
-from dtframework.views.arrivals import labelled, predicted, sums_by
+from dtframework.views.arrivals import Moments, anywhere, predicted, sums_by
 from dtframework.views.outline import Outline
 from dtframework.views.table import Records, aligned
 from dtframework.views.words import amount, exact
@@ -53,17 +55,17 @@ def evaluate(
     store = outline.store
     prices = store.costs if costs is None else cost_matrix(costs, store.schema)
     made = None if outline.classes or outline.predicts_targets else objective()
-    data = labelled(store, table, target, sampling, made)
-    if made:
-        return _with_sizes(_criterion_loss(outline, data, made), data)
-    value = predicted(store, data)
-    if outline.classes:
-        labels = decide(value, store.costs)
-        baseline = int(store.label[0]), int(decide(store.summary.value[0], prices))
-        scores = class_scores(outline.schema, data.target, data.weights, value, labels, baseline, prices)
-    else:
-        scores = number_scores(outline.schema, data.target, data.weights, value, store.summary.value[0])
-    return _with_sizes(scores, data)
+    with anywhere(store, table, target, sampling, made) as data:
+        if outline.classes:
+            return _of_classes(store, data, prices)
+        totals = {name: size.sum() for name, size in sizes(data).items()}
+        if made:
+            losses = data.parts.reduce(lambda part: _losses(store, part, made), add_arrays) / data.weights.sum()
+            return Scores(totals | dict(zip(("loss", "baseline_loss"), losses, strict=True)))
+        root = store.summary.value[0]
+        errors = data.parts.collect(lambda part: _Errors.of(part.target, part.weights, predicted(store, part), root))
+    scores = _of_errors(store.schema, errors)
+    return Scores(totals | scores, scores.details)
 
 
 def sizes(data: Dataset) -> dict[str, Floats]:
@@ -71,29 +73,44 @@ def sizes(data: Dataset) -> dict[str, Floats]:
     return {"rows": data.frequency} | ({} if data.sample_weight is None else {"weight": data.weights})
 
 
-def _with_sizes(scores: Scores, data: Dataset) -> Scores:
-    """Scores after the number of rows behind them, and their weight if they have any: in all, and by class."""
-    each, details = sizes(data), scores.details
-    if count := len(data.schema.classes):
-        by_class = {name: np.bincount(data.target % (count + 1), size, count + 1) for name, size in each.items()}
-        details = Records(
-            {"class": record["class"]} | {name: float(size[at]) for name, size in by_class.items()} | record
-            for at, record in enumerate(details)
-        )
+def _of_classes(store: NodeStore, data: Dataset, prices: Floats | None) -> Scores:
+    """The scores after the number of rows behind them, and their weight if they have any: in all, and by class."""
+    value, target, *amounts = data.parts.reduce(
+        lambda part: _outcomes(store, part), lambda parts: list(map(np.concatenate, zip(*parts, strict=True)))
+    )
+    baseline, count = (int(store.label[0]), int(decide(store.summary.value[0], prices))), len(store.schema.classes)
+    scores = class_scores(store.schema, target, amounts[-1], value, decide(value, store.costs), baseline, prices)
+    each = dict(zip(sizes(data), amounts, strict=True))
+    by_class = {name: sums_by(target % (count + 1), size, count + 1) for name, size in each.items()}
+    details = Records(
+        {"class": record["class"]} | {name: float(size[at]) for name, size in by_class.items()} | record
+        for at, record in enumerate(scores.details)
+    )
     return Scores({name: size.sum() for name, size in each.items()} | scores, details, scores.confusion)
 
 
-def _criterion_loss(outline: Outline, data: Dataset, objective: Objective) -> Scores:
-    """The criterion's own loss per row, for a tree that predicts something else, and that of its root alone."""
+def _outcomes(store: NodeStore, data: Dataset) -> list[Any]:
+    """Each pair of predicted probabilities and actual class that some rows have, and their `sizes`."""
+    found, width = stops(store, data.values), len(store.schema.classes) + 1
+    mixed, which = np.unique(found.mixed, axis=0, return_inverse=True)
+    prediction = found.node.astype(np.int64)
+    prediction[found.spread] = len(store) + which.ravel()
+    pairs, pair = np.unique(prediction * width + data.target + 1, return_inverse=True)
+    value = np.vstack([store.summary.value, mixed.reshape(-1, width - 1)])[pairs // width]
+    return [value, pairs % width - 1, *(sums_by(pair, size) for size in sizes(data).values())]
+
+
+def _losses(store: NodeStore, data: Dataset, objective: Objective) -> Floats:
+    """The criterion's own total loss, for a tree that predicts something else, and that of its root alone."""
 
     def loss(node: Ints) -> float:
         nodes, sizes = np.unique(node, return_counts=True)
         flow = Flow.root(data.frequency, node.argsort(kind="stable"))._replace(start=offsets(sizes))
-        summary = objective.summarise(data, flow, outline.summary.centre[nodes])
-        return float(objective.loss(summary, outline.summary.value[nodes]).sum() / data.weights.sum())
+        summary = objective.summarise(data, flow, store.summary.centre[nodes])
+        return float(objective.loss(summary, store.summary.value[nodes]).sum())
 
-    node = stops(outline.store, data.values).node
-    return Scores({"loss": loss(node), "baseline_loss": loss(np.zeros_like(node))})
+    node = stops(store, data.values).node
+    return np.array([loss(node), loss(np.zeros_like(node))])
 
 
 def class_scores(
@@ -164,14 +181,32 @@ def number_scores(
     schema: Schema, target: Floats, weights: Floats, value: Floats, baseline: Floats | None = None
 ) -> Scores:
     """Score `(rows, targets)` predictions, beside one `baseline` prediction for all rows."""
-    target, shares = target.reshape(value.shape), weights / weights.sum()
-    squared, moved = shares @ (value - target) ** 2, target - target[0]
-    variance = shares @ (moved - shares @ moved) ** 2
+    return _of_errors(schema, [_Errors.of(target, weights, value, baseline)])
+
+
+class _Errors(NamedTuple):
+    """By target: the moments of some rows, and the sums of their absolute, squared and perhaps baseline errors."""
+
+    target: Moments
+    sums: Floats
+
+    @classmethod
+    def of(cls, target: Floats, weights: Floats, value: Floats, baseline: Floats | None) -> "_Errors":
+        target, whole = target.reshape(value.shape), weights.sum()
+        moved = target - target[0]
+        mean, others = weights @ moved / whole, [] if baseline is None else [(baseline - target) ** 2]
+        sums = np.array([weights @ one for one in (np.abs(value - target), (value - target) ** 2, *others)])
+        return cls(Moments(np.full(len(mean), whole), target[0] + mean, weights @ (moved - mean) ** 2), sums)
+
+
+def _of_errors(schema: Schema, parts: list[_Errors]) -> Scores:
+    weight, _, squares = Moments.pooled([part.target for part in parts])
+    absolute, squared, *baseline = add_arrays([part.sums for part in parts]) / weight
     each = {
         "rmse": np.sqrt(squared),
-        **({} if baseline is None else {"baseline_rmse": np.sqrt(shares @ (baseline - target) ** 2)}),
-        "mae": shares @ np.abs(value - target),
-        "r2": 1 - squared / np.where(variance > 0, variance, np.nan),
+        **({"baseline_rmse": np.sqrt(baseline[0])} if baseline else {}),
+        "mae": absolute,
+        "r2": 1 - squared / np.where(squares > 0, squares / weight, np.nan),
     }
     details = Records(
         {"target": name} | {score: float(values[at]) for score, values in each.items()}

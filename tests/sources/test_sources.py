@@ -34,9 +34,9 @@ def test_every_preset_grows_the_same_tree_from_every_source(source, preset, targ
 
 
 @settings(max_examples=100)
-@given(cases(), st.integers(0, 1000))
-def test_any_chunking_gives_the_same_tree_and_whole_sums_exactly(case, seed):
-    with choices.using("chunks", seed):
+@given(cases(), st.sampled_from(["chunks", "intervals"]), st.integers(0, 1000))
+def test_any_chunking_gives_the_same_tree_and_whole_sums_exactly(case, source, seed):
+    with choices.using(source, seed):
         found = build(case)
     assert found == (expected := build(case))
     if found.classes and case.policy != "fractional":

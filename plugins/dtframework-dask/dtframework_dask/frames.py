@@ -1,0 +1,217 @@
+"""From a Dask frame to a partitioned dataset. Each partition is encoded on its worker, by the ordinary code."""
+
+import functools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import attrs
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from distributed import Future
+
+import dtframework as dt
+from dtframework.data import UNSEEN, as_table, conform, make_dataset
+from dtframework.data.partitioned import Partitioned, joined
+from dtframework.data.table import check_distinct
+from dtframework_dask.cluster import Cluster
+from dtframework_dask.parts import DaskParts
+from dtframework_dask.survey import Survey, as_frame
+
+_PART_ROWS = 1 << 21  # Each part has sums for every node, so small partitions are joined up to this size.
+_NO_ROWS = "The data has no rows, or none with a positive weight."
+_WEIGHTS, _KEYS = ("sample_weight", "frequency"), ("groups", "time")
+
+
+def checked(frame: Any) -> Any:
+    """A Dask data frame whose columns have distinct names, as text."""
+    if not isinstance(frame, dd.DataFrame):
+        raise dt.DataError(
+            f"Cannot use a Dask {type(frame).__name__} as a table. Make it a data frame, with "
+            "dask.dataframe.from_dask_array or to_frame."
+        )
+    check_distinct(names := [str(name) for name in frame.columns])
+    return frame if names == list(frame.columns) else frame.rename(columns=dict(zip(frame.columns, names, strict=True)))
+
+
+def empty(frame: Any) -> pd.DataFrame:
+    """A table with a frame's columns and no rows."""
+    return dd.utils.make_meta(frame)
+
+
+class Columns:
+    """A frame, and the names of the columns that have a role. Dask series that were given apart are now in it."""
+
+    def __init__(self, frame: Any, target: Any, side: Any, sampling: dict[str, Any]) -> None:
+        self.frame = checked(frame)
+        given = target if isinstance(target, list | tuple) else [] if target is None else [target]
+        self.targets = [self.name("target", one, str(getattr(one, "name", None) or "target")) for one in given]
+        pairs = side.items() if isinstance(side, Mapping) else [(name, name) for name in _listed(side)]
+        self.side = [self.name("side", one, name) for name, one in pairs]
+        self.sampling = {role: self.name(role, one, f"({role})") for role, one in sampling.items() if one is not None}
+
+    def name(self, role: str, given: Any, new_name: str = "") -> str:
+        """The name of a column that was given by name or position, or as a series, which gets the `new_name`."""
+        if isinstance(given, dd.Series) or (role in _WEIGHTS and isinstance(given, int | float)):
+            self.frame = self.frame.assign(**{new_name: given})
+            return new_name
+        if not isinstance(given, str | int):
+            raise dt.DataError(
+                f"With a Dask frame, {role} must be a column's name or a Dask series, not a {type(given).__name__}."
+            )
+        table = as_table(empty(self.frame))
+        return table.names[table.position(given, f"for {role}")]
+
+    def target(self) -> str | list[str] | None:
+        """The target as dtframework takes it."""
+        return self.targets[0] if len(self.targets) == 1 else self.targets or None
+
+    def weights(self) -> dict[str, str]:
+        """The columns of weights and frequencies, by keyword."""
+        return {role: name for role, name in self.sampling.items() if role in _WEIGHTS}
+
+
+def training_rows(
+    cluster: Cluster,
+    frame: Any,
+    target: Any,
+    *,
+    task: str | None = None,
+    categorical: Any = (),
+    ignore: Any = (),
+    feature_names: Any = None,
+    side: Any = (),
+    **sampling: Any,
+) -> dt.Dataset:
+    """As `make_dataset`, in two passes over the frame: one to agree on the schema, and one to encode."""
+    if feature_names is not None:
+        raise dt.DataError("A Dask frame has its own names. Use its rename method in place of feature_names.")
+    own = list(checked(frame).columns)
+    columns = Columns(frame, target, side, sampling)
+    ignored = {columns.name("ignore", name) for name in _listed(ignore)} | {*columns.sampling.values()}
+    columns.targets = columns.targets or [name for name in own if name not in ignored][-1:] or own[-1:]
+    needed = {*columns.targets, *columns.side, *columns.sampling.values()}
+    frame = columns.frame[[name for name in columns.frame.columns if name in needed or name not in ignored]]
+    is_all = _listed(categorical) == ["all"] and "all" not in own
+    forced = {*own} - needed if is_all else {columns.name("categorical", name) for name in _listed(categorical)}
+    keys, weights = {role: columns.sampling[role] for role in _KEYS if role in columns.sampling}, columns.weights()
+
+    survey = Survey({*forced, *keys.values()}, () if task == "regression" else columns.targets)
+    surveys = _each_partition(cluster, frame, lambda part: survey.of(part[_counted(part, weights)]))
+    values = cluster.add_up(surveys, survey.add)
+    del surveys
+    if not any(map(len, values.values())):
+        raise dt.DataError(_NO_ROWS)
+    ranks = {role: _ranks(role, values[name]) for role, name in keys.items()}
+    unused = {*columns.sampling.values()} - {*columns.targets, *columns.side}
+    table = as_frame({name: some for name, some in values.items() if name not in unused})
+    forced &= {*table.columns}
+    schema = make_dataset(table, columns.target(), task=task, categorical=forced, side=columns.side).schema
+    encode = functools.partial(_encode, target=columns.target(), schema=schema, side=columns.side, **weights)
+    return _dataset(cluster, frame, schema, functools.partial(_for_training, encode, weights, keys, ranks))
+
+
+def labelled_rows(
+    cluster: Cluster,
+    frame: Any,
+    target: Any,
+    schema: dt.Schema,
+    *,
+    has_target: bool = True,
+    side: Any = (),
+    used: Any = None,
+    **sampling: Any,
+) -> dt.Dataset:
+    """As `conform`."""
+    if not has_target:
+        frame = checked(frame).assign(**dict.fromkeys(schema.targets, schema.classes[0] if schema.classes else 0))
+    columns = Columns(frame, target, side, sampling)
+    options = {"target": columns.target(), "schema": schema, "side": columns.side, "used": used}
+    return _dataset(cluster, columns.frame, schema, functools.partial(_encode, **options, **columns.weights()))
+
+
+def _listed(names: Any) -> list[Any]:
+    return [] if names is None else [names] if isinstance(names, str | int) else list(names)
+
+
+def _counted(part: pd.DataFrame, weights: Mapping[str, str]) -> Any:
+    """Which rows count. Weight 0 means no row, and so gives no category."""
+    counted = np.ones(len(part), bool)
+    for name in weights.values():
+        counted &= ~part[name].isin([0]).to_numpy()
+    return counted
+
+
+def _ranks(role: str, values: Any) -> Any:
+    """The rank of each distinct group or time, as a series with those as its index."""
+    table = {"x": np.zeros(len(values)), "y": np.zeros(len(values))}
+    ranks = getattr(make_dataset(table, **{role: values}), role) if len(values) else []
+    return pd.Series(ranks, pd.Index(values))
+
+
+def _encode(part: pd.DataFrame, **options: Any) -> dt.Dataset | None:
+    weights = {role: options[role] for role in _WEIGHTS if role in options}
+    if not _counted(part, weights).any():
+        return None
+    data = conform(part, **options)
+    # Such weights are rescaled when they are read, and each partition would get another scale.
+    if data.sample_weight is not None and not 1e-50 < part[weights["sample_weight"]].max() < 1e50:
+        raise dt.DataError(f"The weights in {weights['sample_weight']!r} are beyond 1e50 or 1e-50. Rescale them.")
+    return data
+
+
+def _for_training(
+    encode: Callable[[Any], dt.Dataset | None],
+    weights: dict[str, str],
+    keys: dict[str, str],
+    ranks: dict[str, Any],
+    part: pd.DataFrame,
+) -> dt.Dataset | None:
+    if (data := encode(part)) is None:
+        return None
+    codes = [data.values[:, at] for at, feature in enumerate(data.schema.features) if feature.categories]
+    if any((column == UNSEEN).any() for column in codes) or (data.schema.classes and data.target.min() < 0):
+        raise dt.DataError("It gave other rows when it was computed again. Seed what is random, or persist the frame.")
+    found = {role: ranks[role].index.get_indexer(part[name][_counted(part, weights)]) for role, name in keys.items()}
+    for role, place in found.items():
+        if place.min() < 0:
+            raise dt.DataError(f"Column {keys[role]!r} is used for {role}, but has gaps. Drop those rows or fill them.")
+    return attrs.evolve(data, **{role: ranks[role].to_numpy()[place] for role, place in found.items()})
+
+
+def _each_partition(cluster: Cluster, frame: Any, function: Callable[[pd.DataFrame], Any]) -> list[Future]:
+    """Finished futures of a function's result for each partition. An error names the partition."""
+    task = dask.delayed(function, pure=False, traverse=False)
+    futures = cluster.compute([task(part) for part in frame.to_delayed()])
+    if (failure := cluster.first_failure(futures)) is None:
+        return futures
+    number, error = failure
+    where = f"Partition {number} of the frame"
+    if isinstance(error, dt.DataError):
+        raise dt.DataError(f"{where}: {error}") from error
+    raise dt.DataError(f"{where} could not be computed: {type(error).__name__}: {error}") from error
+
+
+def _dataset(cluster: Cluster, frame: Any, schema: dt.Schema, encode: Callable[[Any], Any]) -> dt.Dataset:
+    futures = _each_partition(cluster, frame, encode)
+    sizes = np.array(DaskParts[Any](cluster, futures).collect(lambda data: len(data or ())))
+    if not sizes.any():
+        raise dt.DataError(_NO_ROWS)
+    futures, sizes = [future for future, size in zip(futures, sizes, strict=True) if size], sizes[sizes > 0]
+    groups, places = [], []
+    for worker, threads, own in cluster.by_worker(futures):
+        for some in _evenly(sizes[own], threads):
+            groups.append([futures[own[at]] for at in some])
+            places.append(worker)
+    parts = cluster.submit("join", lambda *some: joined(some), groups, places)
+    del futures, groups  # So that each partition is freed as soon as it is joined.
+    return Partitioned.of(schema, DaskParts(cluster, parts))
+
+
+def _evenly(sizes: Any, threads: int) -> Sequence[Any]:
+    """The positions of some partitions in groups of about equal size, as many for each thread."""
+    count = threads * math.ceil(sizes.sum() / threads / _PART_ROWS)
+    group = ((sizes.cumsum() - sizes / 2) * count // sizes.sum()).astype(int)
+    return np.split(np.arange(len(sizes)), np.diff(group).nonzero()[0] + 1)
