@@ -219,6 +219,16 @@ def test_a_table_without_noise_is_fitted_exactly(name, copies):
     assert dt.Builder().build(X, rule(X)).predict(X).tolist() == rule(X).tolist()
 
 
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("keyword", ["groups", "time"])
+def test_leaves_that_are_pure_because_each_holds_one_patient_are_pruned(task, keyword):
+    random, patient = np.random.default_rng(0), np.arange(600) // 6
+    X = np.column_stack([random.normal(size=(100, 2))[patient], np.arange(600) % 6])
+    y = random.normal(size=100)[patient]
+    y = y if task == "regression" else y > 0
+    assert dt.Builder().build(X, y, **{keyword: patient}).n_leaves <= 5 < dt.Builder(pruner=None).build(X, y).n_leaves
+
+
 def test_a_large_table_without_noise_is_fitted_down_to_its_small_nodes():
     x = np.arange(2000)
     y = np.where(x < 1000, x // 2 % 2, 0)

@@ -27,7 +27,7 @@ def shrunk_values(store: NodeStore, strength: float, sizes: Floats) -> Floats:
     if store.schema.classes and not value[0].all():  # A class that no row has is given half a row at the root.
         root = np.where(value[0] > 0, value[0], 0.5 / store.summary.evidence[0])
         value = np.vstack([root / root.sum(), value[1:]])
-    return _blend(store.parent.copy(), value.copy(), strength / (sizes + strength))
+    return _blend(store.parent.copy(), value, strength / (sizes + strength))
 
 
 def shrunk(store: NodeStore, objective: Objective, strength: float, sizes: Floats | None = None) -> NodeStore:
@@ -45,19 +45,19 @@ def refitted_and_shrunk(store: NodeStore, objective: Objective, data: Dataset, s
 
 @kernel
 def _blend(parent: Ints, value: Floats, pull: Floats) -> Floats:
-    """Give each node's ancestors the share `pull` of its prediction. Overwrites `value` and `pull`.
+    """Give each node's ancestors the share `pull` of its prediction. Overwrites `pull`.
 
     The pull is not allowed to fall down a path. So no ancestor has a negative share, and a prediction that is
     positive at the root stays so.
     """
-    inherited = np.zeros_like(value)
+    result = np.zeros(value.shape)
     pull[0] = 0
-    for node in range(1, len(parent)):
+    for node in range(1, len(parent)):  # First the ancestors' part.
         above = parent[node]
         pull[node] = max(pull[node], pull[above])
         for output in range(value.shape[1]):
-            inherited[node, output] = inherited[above, output] + (pull[node] - pull[above]) * value[above, output]
+            result[node, output] = result[above, output] + (pull[node] - pull[above]) * value[above, output]
     for node in range(len(parent)):
         for output in range(value.shape[1]):
-            value[node, output] = inherited[node, output] + (1 - pull[node]) * value[node, output]
-    return value
+            result[node, output] += (1 - pull[node]) * value[node, output]
+    return result

@@ -82,7 +82,9 @@ class Validated(Pruner):
         """The pruner for a grown tree."""
         least, rows = 2.0 if tree.classes else 0.0, tree.root.rows / SLACK
         loss = smooth_loss(tree.store, training.objective)
-        if not tree.depth or rows < 10 or _is_exact(tree.store, loss):
+        # Pure leaves prove nothing if rows are related, as each leaf may hold one patient or one week.
+        related = training.has_data and (training.data.groups is not None or training.data.time is not None)
+        if not tree.depth or rows < 10 or (not related and _is_exact(tree.store, loss)):
             return Damped(least)
         if tree.classes and rows < 30:
             return Damped(4.0, 0.5)
