@@ -67,7 +67,7 @@ def entropy_of(counts: Floats) -> Any:
 
 def gini_of(counts: Floats) -> Any:
     """`gini` of a float array known to be valid and not empty."""
-    total = counts.sum(axis=-1)
+    total = np.einsum("...k->...", counts)
     return 1 - np.einsum("...k,...k->...", counts, counts) / (total * total)
 
 
@@ -77,7 +77,7 @@ def ratio_of(gain: Floats, information: Floats) -> Any:
 
 
 def _shares(counts: Floats) -> Any:
-    return counts / np.maximum(counts.sum(axis=-1, keepdims=True), _TINY)
+    return counts / np.maximum(np.einsum("...k->...", counts)[..., None], _TINY)
 
 
 def _checked(counts: Any, depth: int = 1) -> Floats:

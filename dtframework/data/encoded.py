@@ -15,7 +15,7 @@ from dtframework.support.workers import Workers
 
 def most_coded(rows: int) -> int:
     """The most distinct values for which a histogram is quicker than a sorted column."""
-    return min(max(rows // 4, 256), 4096)
+    return min(max(rows // 8, 256), 4096)
 
 
 class EncodedFeatures:

@@ -62,6 +62,25 @@ class Plan:
         )
 
     @functools.cached_property
+    def cuts_by_mean(self) -> bool:
+        """Whether categories need only be cut in the order of their mean target, just as numbers are cut."""
+        criterion, shortcuts, n_classes = self.criterion, self.shortcuts, len(self.schema.classes)
+        has_key = shortcuts.quadratic or (shortcuts.terms is not None and n_classes == 2 and criterion.concave)
+        is_usual = self.categorical_splitter.cuts_in_order and not self.numeric_splitter.overrides("propose")
+        upsets = criterion.rejects or self.policy.spreads or self.policy.imputes or not shortcuts.fixed
+        tells_kinds_apart = self.rejects or self.rescores or self.false_first is not None
+        if not (has_key and is_usual and self.categorical.any()) or upsets or tells_kinds_apart:
+            return False
+        sizes = 2.0 ** np.arange(40)
+        for rule in self.rules_for["least_rows"]:
+            with blame(rule):
+                if np.any(rule.least_rows(sizes, n_classes, True) != rule.least_rows(sizes, n_classes, False)):
+                    return False
+        with blame(criterion):  # A key may also fall as the mean rises, which would swap the branches.
+            key = criterion.order(np.array([[2.0, 1], [1, 2]] if n_classes else [[1.0, -1, 1], [1, 1, 1]]))
+            return key is not None and bool(key[0] < key[1])
+
+    @functools.cached_property
     def rules_for(self) -> dict[str, list[StoppingRule]]:
         """The rules that have each hook."""
         hooks = ("before", "least_rows", "allows", "after", "keeps")
@@ -106,9 +125,11 @@ class Plan:
         """The splitter for one kind of feature."""
         return self.categorical_splitter if categorical else self.numeric_splitter
 
-    def items(self, nodes: Ints, wanted: Bools | None = None) -> list[Items]:
+    def items(self, nodes: Ints, wanted: Bools | None = None, by_mean: bool = False) -> list[Items]:
         """The items of some nodes: those of ordered features, then the categorical ones."""
-        return [Items(nodes, features, kind, wanted, in_full) for features, kind, in_full in self._kinds]
+        return [
+            Items(nodes, features, kind, wanted, in_full, by_mean and kind) for features, kind, in_full in self._kinds
+        ]
 
     @functools.cached_property
     def _kinds(self) -> list[tuple[Ints, bool, bool]]:

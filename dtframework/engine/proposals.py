@@ -21,7 +21,7 @@ class BestCandidates:
             `GROUPED`, as in `groups`; or `KNOWN_OR_NOT`.
         n_values: The item's number of distinct values. Like `log_tried`, it is complete only in a detailed search.
         log_tried: The logarithm of the number of splits that the candidate was the best of.
-        groups: For each batch that has sums by value: its items, their `start` and values, and each value's branch.
+        groups: Lists of items, each with their `start` and values, and each value's branch. An item's last counts.
     """
 
     def __init__(self, size: int) -> None:
@@ -115,7 +115,17 @@ class BatchSearch:
                 won = scorer.enter(candidates)
                 item = candidates.item.take(won)
                 best.form[item], best.between[:, item] = THRESHOLD, block.between(won)
+                if block.groups and len(some := scorer.plan.categorical.take(item % scorer.width).nonzero()[0]):
+                    best.groups.append((item := item.take(some), *block.groups(won.take(some))))
+                    self._won_in_order(item)
         return cuts
+
+    def _won_in_order(self, item: Ints) -> None:
+        """Note that the best of these items is a cut of their categories in some order."""
+        self._best.form[item] = GROUPED
+        if self._shortcuts.every_feature:
+            free = self._best.n_values.take(item) - 1.0
+            self._best.log_tried[item] = free * np.log(2) + np.log1p(-(2**-free))  # As good as trying every subset.
 
     def _enter_known_or_not_by_value(self) -> None:
         table = self.by_value()
@@ -147,7 +157,7 @@ class BatchSearch:
         return table.typical(self.categorical)
 
     def _enter_ordered(self, order: Ints, some: Ints | None) -> None:
-        table, scorer, best = self.by_value(), self._scorer, self._best
+        table, scorer = self.by_value(), self._scorer
         order = np.array(order, np.int64)
         some = np.arange(len(table.node)) if some is None else np.array(some, np.int64)
         is_shaped = order.shape == table.values.shape and some.ndim == 1
@@ -166,10 +176,7 @@ class BatchSearch:
         won = scorer.enter(candidates)
         item = candidates.item.take(won)
         _split_order(table.start, order, block.owner.take(won), block.between(won)[1], self._branch)
-        best.form[item] = GROUPED
-        if self._shortcuts.every_feature:
-            free = best.n_values.take(item) - 1.0
-            best.log_tried[item] = free * np.log(2) + np.log1p(-(2**-free))  # As good as trying every subset.
+        self._won_in_order(item)
 
     def _enter_cuts_at(self, owner: Ints, cut: Floats) -> None:
         table, scorer, best = self.by_value(), self._scorer, self._best

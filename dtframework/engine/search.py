@@ -70,7 +70,8 @@ class SplitSearch:
         self.detailed = shortcuts.every_feature
         self.scorer = scorer = CandidateScorer(plan, frontier, self.detailed)
         self.candidates = best = BestCandidates(len(scorer.score))
-        requests = plan.items(np.arange(len(frontier.rows)), allowed_features(plan, frontier.context, wanted))
+        wanted = allowed_features(plan, frontier.context, wanted)
+        requests = plan.items(np.arange(len(frontier.rows)), wanted, plan.cuts_by_mean)
         source.map(lambda items: BatchSearch(source, items, shortcuts, scorer, best).run(), requests)
 
         self.score = self.merit = scorer.score.reshape(len(frontier.rows), -1)

@@ -13,6 +13,7 @@ from dtframework.nodes.splits import STOP, SplitTable
 from dtframework.splitters.base import ValueSums, midpoint
 from dtframework.support.parameters import number
 
+U = np.uint64
 _LEAST_ROWS = 2 - 1e-9
 _TIE = 1e-11
 
@@ -75,7 +76,7 @@ class Surrogate(MissingValuePolicy):
 
     def _search(self, chosen: Chosen, heaviest: Ints, table: ValueSums, branches: Ints) -> _Found:
         """The best surrogates among some features of some nodes."""
-        sums, start = np.ascontiguousarray(table.sums), table.start
+        sums, start = table.sums, table.start
         categorical = chosen.features[table.feature[0]].is_categorical
         if categorical:
             taken = np.empty(len(sums), np.int64)
@@ -83,7 +84,10 @@ class Surrogate(MissingValuePolicy):
         else:
             shape = (len(table.node), branches.shape[1])
             taken, low, high = np.full(shape, -1), np.zeros(shape, np.int64), np.zeros(shape, np.int64)
-            agreement = _by_intervals(start, sums, (branches >= 0).sum(axis=1)[table.node], taken, low, high)
+            if branches.shape[1] == 2:
+                agreement = _by_one_cut(start, sums, taken, low, high)
+            else:
+                agreement = _by_intervals(start, sums, (branches >= 0).sum(axis=1)[table.node], taken, low, high)
 
         blind = chosen.rows[chosen.start[:-1] + heaviest]
         items = (agreement > blind[table.node] * (1 + _TIE)).nonzero()[0]
@@ -124,6 +128,29 @@ def _by_category(start: Ints, counts: Floats, heaviest: Ints, taken: Ints) -> Fl
             usual, others = (usual + rows, others) if best == heaviest[item] else (usual, others + rows)
         if others < _LEAST_ROWS:
             agreement[item] = 0
+    return agreement
+
+
+@kernel
+def _by_one_cut(start: Ints, counts: Floats, taken: Ints, low: Ints, high: Ints) -> Floats:
+    """`_by_intervals` for two branches. Agreement then rises with the lead that one of them has below the cut."""
+    agreement = np.zeros(len(taken))
+    for item in range(len(taken)):
+        first, end, zeros, ones = start[item], start[item + 1], 0.0, 0.0
+        for value in range(U(first), U(end)):
+            zeros, ones = zeros + counts[value, 0], ones + counts[value, 1]
+        tie, last = _TIE * (zeros + ones), zeros + ones - _LEAST_ROWS
+        lead, before, most, least, at_most, at_least = 0.0, 0.0, -np.inf, np.inf, 0, 0
+        for value in range(first, end):
+            is_legal = (before >= _LEAST_ROWS) & (before <= last)
+            is_most, is_least = is_legal & (lead > most + tie), is_legal & (lead < least - tie)
+            most, at_most = lead if is_most else most, value if is_most else at_most
+            least, at_least = lead if is_least else least, value if is_least else at_least
+            zero, one = counts[U(value), 0], counts[U(value), 1]
+            lead, before = lead + (zero - one), before + (zero + one)
+        below = int(not ones + most > zeros - least + tie)
+        agreement[item], cut = (zeros - least, at_least) if below else (ones + most, at_most)
+        taken[item, 0], taken[item, 1], low[item, 0], high[item, 0] = below, 1 - below, cut - 1, cut
     return agreement
 
 

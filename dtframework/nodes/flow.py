@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Floats, Ints, lean, lengths, offsets
+from dtframework.arrays import Floats, Ints, inner, lean, lengths, offsets
 from dtframework.data.matrix import Matrix
 from dtframework.nodes.routing import Branched, Router, find_branches
 from dtframework.nodes.splits import SPREAD, STOP
@@ -59,6 +59,8 @@ class Fork(NamedTuple):
         """A `blank` fork, routed."""
         fork = cls.blank(flow, nodes, router)
         find_branches(router, values, flow.row, flow.size, fork.routed, False, (0, len(nodes)))
+        if fork.routed.spread.any():
+            find_branches(router, values, flow.row, flow.size, fork.routed, True, (0, len(nodes)))
         return fork
 
     @property
@@ -90,6 +92,13 @@ def _divide(fork: Fork, flow: Flow, low: int, out: Flow, cursor: Ints, place: In
         lowest, highest = max(base, 0), min(fork.child_start[node + 1] - low, len(cursor))
         if lowest >= highest:
             continue
+        if lowest == base == highest - 2 == fork.child_start[node + 1] - low - 2 and _takes_all(
+            routed, node, base + low
+        ):
+            _divide_in_two(
+                flow, routed.first[node], routed.end[node], routed.branch, cursor[base], cursor[base + 1], out, place
+            )
+            continue
         seen = 0
         for entry in range(routed.first[node], routed.end[node]):
             branch = routed.branch[U(entry)]
@@ -106,6 +115,23 @@ def _divide(fork: Fork, flow: Flow, low: int, out: Flow, cursor: Ints, place: In
                 at = -2 - seen
                 seen += 1
             place[U(entry)] = at
+
+
+@inner
+def _takes_all(routed: Branched, node: int, child: int) -> bool:
+    return bool(routed.entries[child] + routed.entries[child + 1] == routed.end[node] - routed.first[node])
+
+
+@inner
+def _divide_in_two(
+    flow: Flow, first: int, end: int, branch: Ints, left: int, right: int, out: Flow, place: Ints
+) -> None:
+    """The usual case, with its two cursors in registers."""
+    for entry in range(U(first), U(end)):
+        goes_right = branch[entry]
+        at = left + (right - left) * goes_right
+        left, right = left + 1 - goes_right, right + goes_right
+        out.row[U(at)], out.size[U(at)], place[entry] = flow.row[entry], flow.size[entry], at
 
 
 def batches(entries: Ints, limit: int) -> list[tuple[int, int]]:

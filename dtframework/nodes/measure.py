@@ -73,7 +73,7 @@ class NodeMeasure:
 
     def weight(self, sums: Floats) -> Floats:
         """The weight of the rows behind `(..., statistics)` sums."""
-        return sums[..., 0] if self.task == "regression" else sums.sum(axis=-1)
+        return sums[..., 0] if self.task == "regression" else np.einsum("...k->...", sums)
 
     def value(self, sums: Floats) -> Floats:
         """What nodes predict, `(nodes, outputs)`: class probabilities, or the mean.

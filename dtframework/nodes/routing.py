@@ -107,17 +107,17 @@ class Branched(NamedTuple):
     spread: Ints
 
 
-@kernel
 def find_branches(
     router: Router, values: Matrix, row: Ints, size: Floats, out: Branched, again: bool, nodes: tuple[int, int]
 ) -> None:
-    """Route and count the entries of a range of nodes; or `again`, only those that were spread the first time."""
-    table = np.empty(_MOST_TABULATED + 2, np.int32)
-    for node in range(nodes[0], nodes[1]):
-        if not again:
-            _by_own_split(router, node, values, row, size, out, table)
-        if out.spread[node] and (router.missing[node] != SPREAD or _has_surrogates(router, node)):
-            _without_value(router, node, values, row, size, out)
+    """Route and count those entries of a range of nodes that have a value, and mark the others `SPREAD`.
+
+    Called `again`, it routes those others. An empty `size` means that every entry has size 1.
+    """
+    if not again:
+        _by_own_splits(router, values, row, size, out, nodes, np.empty(_MOST_TABULATED + 2, np.int32))
+    else:
+        _without_value(router, values, row, size, out, nodes)
 
 
 @inner
@@ -125,56 +125,81 @@ def _has_surrogates(router: Router, node: int) -> bool:
     return bool(router.split_start[node + 1] > router.split_start[node] + 1)
 
 
-@inner
-def _by_own_split(
-    router: Router, node: int, values: Matrix, row: Ints, size: Floats, out: Branched, table: Ints
+@lean
+def _by_own_splits(
+    router: Router, values: Matrix, row: Ints, size: Floats, out: Branched, nodes: tuple[int, int], table: Ints
 ) -> None:
     """Route the entries that have a value, as `step` would but in the quickest way, and mark the rest `SPREAD`."""
-    splits, branch, first, end = router.splits, out.branch, out.first[node], out.end[node]
-    split, base = router.split_start[node], router.child_start[node]
-    feature, low, high = splits.feature[split], splits.start[split], splits.start[split + 1]
-    last = splits.points[high - 1] if high > low else np.inf
-    if _is_threshold(splits, split):
-        for entry in range(first, end):
-            value = value_of(values, row[U(entry)], feature)
-            branch[U(entry)] = SPREAD - SPREAD * (value <= last) + (1 - SPREAD) * (value > last)
-    elif splits.by_category[split] and last < min(_MOST_TABULATED, 16 * (end - first)):
-        beyond = int(last) + 1  # Codes above the last listed share one place; the table is offset for unseen ones.
-        table[: beyond + 2] = splits.otherwise[split]
-        for point in range(low, high):
-            table[int(splits.points[point]) + 1] = splits.branches[point]
-        for entry in range(first, end):
-            value = value_of(values, row[U(entry)], feature)
-            branch[U(entry)] = table[U(int(max(min(value, beyond), -1)) + 1)] if value == value else SPREAD
-    else:
-        for entry in range(first, end):
-            value = value_of(values, row[U(entry)], feature)
-            branch[U(entry)] = _follow(splits, split, value) if value == value else SPREAD
-    zeros, ones, spread, zero_rows, one_rows = 0, 0, 0, 0.0, 0.0  # The first two branches count in registers.
-    for entry in range(first, end):
-        taken, rows = branch[U(entry)], size[U(entry)]
-        zeros, ones, spread = zeros + (taken == 0), ones + (taken == 1), spread + (taken == SPREAD)
-        zero_rows, one_rows = zero_rows + (taken == 0) * rows, one_rows + (taken == 1) * rows
-    for entry in range(first, end if router.child_start[node + 1] > base + 2 else first):
-        if branch[U(entry)] >= 0:
-            out.entries[U(base + branch[U(entry)])] += 1
-            out.rows[U(base + branch[U(entry)])] += size[U(entry)]
-    out.entries[base], out.entries[base + 1], out.spread[node] = zeros, ones, spread
-    out.rows[base], out.rows[base + 1] = zero_rows, one_rows
+    splits, branch = router.splits, out.branch
+    for node in range(nodes[0], nodes[1]):
+        first, end, split = U(out.first[node]), U(out.end[node]), router.split_start[node]
+        feature, low, high = splits.feature[split], splits.start[split], splits.start[split + 1]
+        last = splits.points[high - 1] if high > low else np.inf
+        if _is_threshold(splits, split):
+            for entry in range(first, end):
+                value = value_of(values, row[entry], feature)
+                branch[entry] = SPREAD - SPREAD * (value <= last) + (1 - SPREAD) * (value > last)
+        elif splits.by_category[split] and last < min(_MOST_TABULATED - 1, 16 * (out.end[node] - out.first[node])):
+            # The table starts with missing and unseen values, and ends with one place for all the higher codes.
+            beyond = last + 1
+            for code in range(int(beyond) + 3):
+                table[code] = splits.otherwise[split] if code else SPREAD
+            for point in range(low, high):
+                table[int(splits.points[point]) + 2] = splits.branches[point]
+            for entry in range(first, end):
+                value = value_of(values, row[entry], feature)
+                value = value if value >= -1 else -2.0
+                branch[entry] = table[U(np.int64(value if value < beyond else beyond) + 2)]
+        else:
+            for entry in range(first, end):
+                value = value_of(values, row[entry], feature)
+                branch[entry] = _follow(splits, split, value) if value == value else SPREAD
+        _count_branches(out, node, router.child_start[node], router.child_start[node + 1], size)
 
 
 @inner
-def _without_value(router: Router, node: int, values: Matrix, row: Ints, size: Floats, out: Branched) -> None:
-    base, taken, surrogates = router.child_start[node], router.missing[node], _has_surrogates(router, node)
-    for entry in range(out.first[node], out.end[node]):
-        if out.branch[U(entry)] == SPREAD:
-            out.branch[U(entry)] = taken = (
-                step(router, node, values, int(np.int64(row[U(entry)]))) if surrogates else taken
+def _count_branches(out: Branched, node: int, base: int, after: int, size: Floats) -> None:
+    """Count a node's entries for its children `base:after`. The first two count in registers, which is quicker."""
+    first, end, branch = U(out.first[node]), U(out.end[node]), out.branch
+    zeros, ones, spread, zero_rows, one_rows = 0, 0, 0, 0.0, 0.0
+    for entry in range(first, end):
+        zeros, ones, spread = (
+            zeros + (branch[entry] == 0),
+            ones + (branch[entry] == 1),
+            spread + (branch[entry] == SPREAD),
+        )
+    if len(size):
+        for entry in range(first, end):
+            zero_rows, one_rows = (
+                zero_rows + (branch[entry] == 0) * size[entry],
+                one_rows + (branch[entry] == 1) * size[entry],
             )
-            out.spread[node] -= taken != SPREAD
-            if taken >= 0:
-                out.entries[U(base + taken)] += 1
-                out.rows[U(base + taken)] += size[U(entry)]
+    if after > base + 2:
+        for entry in range(first, end):
+            if branch[entry] >= 0:
+                out.entries[U(base + branch[entry])] += 1
+                out.rows[U(base + branch[entry])] += size[entry] if len(size) else 1.0
+    out.entries[base], out.entries[base + 1], out.spread[node] = zeros, ones, spread
+    out.rows[base], out.rows[base + 1] = (zero_rows, one_rows) if len(size) else (1.0 * zeros, 1.0 * ones)
+
+
+@lean
+def _without_value(
+    router: Router, values: Matrix, row: Ints, size: Floats, out: Branched, nodes: tuple[int, int]
+) -> None:
+    for node in range(nodes[0], nodes[1]):
+        base, taken, surrogates = router.child_start[node], router.missing[node], _has_surrogates(router, node)
+        if not out.spread[node] or (taken == SPREAD and not surrogates):
+            continue
+        for entry in range(out.first[node], out.end[node]):
+            if out.branch[U(entry)] == SPREAD:
+                if surrogates:
+                    taken = step(router, node, values, int(np.int64(row[U(entry)])))
+                out.branch[U(entry)] = taken
+                out.spread[node] -= taken != SPREAD
+                if taken >= 0:
+                    out.entries[U(base + taken)] += 1
+                    out.rows[U(base + taken)] += size[U(entry)] if len(size) else 1.0
 
 
 @inner

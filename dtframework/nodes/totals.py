@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Bools, Floats, Ints, lean, lengths
+from dtframework.arrays import Array, Bools, Floats, Ints, lean, lengths
 from dtframework.data import Dataset
 from dtframework.errors import DataError, StrategyError, blame
 from dtframework.nodes.evidence import class_evidence, kish_size
@@ -75,7 +75,7 @@ def add_up(
 
     A centred measure sees the targets less `centre`, which is by default each node's own mean.
     """
-    n_classes, target = len(data.schema.classes), data.target.take(flow.row, axis=0)
+    n_classes, target = len(data.schema.classes), _gathered(data.target, flow.row)
     if n_classes:
         totals, statistics = _of_classes(flow, target, weight, n_classes)
     else:
@@ -99,15 +99,31 @@ def add_up(
     return totals._replace(sums=_sums(flow.start, statistics, n_slots)), statistics
 
 
+def _gathered(target: Array, row: Ints) -> Array:
+    """`target[row]`. NumPy would first convert the rows to int64, which takes longer than the gathering."""
+    if target.ndim > 1:
+        return target.take(row, axis=0)
+    found, target = np.empty(len(row), target.dtype), target.view()
+    target.setflags(write=False)  # Writable or not would be two types to compile for.
+    _gather(target, row, found)
+    return found
+
+
+@lean
+def _gather(target: Array, row: Ints, out: Array) -> None:
+    for entry in range(len(row)):
+        out[entry] = target[U(row[entry])]
+
+
 def _of_classes(flow: Flow, target: Ints, weight: Floats, n_classes: int) -> tuple[Totals, Statistics]:
     """With the default statistics."""
     statistics, none = Statistics(target, weight[:, None]), np.empty((len(flow.start) - 1, 0))
     counts = weighted = _sums(flow.start, statistics, n_classes)
-    rows = total = weighted.sum(axis=1)
+    rows = total = np.einsum("nk->n", weighted)
     if weight is not flow.size:
         counts = _sums(flow.start, Statistics(target, flow.size[:, None]), n_classes)
-        rows = counts.sum(axis=1)
-    same = (counts > 0).sum(axis=1) <= 1
+        rows = np.einsum("nk->n", counts)
+    same = np.einsum("nk->n", np.sign(counts)) <= 1
     return Totals(rows, total, counts, weighted, none, none, none, same, none, weighted), statistics
 
 

@@ -23,6 +23,8 @@ class Items(NamedTuple):
     Attributes:
         wanted: `(all nodes, all features)` which of those items count; None for all.
         in_full: Whether their sums by value will be asked for, and not just their cuts. It sizes the batches.
+        by_mean: Whether these categorical items need only the cuts of their categories in the order of their mean
+            target. `Source.map` may then put them in a batch of ordered items, and give their cuts `Block.groups`.
     """
 
     nodes: Ints
@@ -30,6 +32,7 @@ class Items(NamedTuple):
     categorical: bool
     wanted: Bools | None = None
     in_full: bool = True
+    by_mean: bool = False
 
 
 class Splits(NamedTuple):
@@ -48,11 +51,14 @@ class Block(NamedTuple):
         tallies: `(3, statistics + 1, cuts)` of the rows to the left, those to the right, and both together.
             The cuts come last so that a criterion's NumPy runs along long vectors.
         between: For some positions in the block, `(2, n)` the values on either side of those cuts.
+        groups: If some cuts may be of categories: for some positions of those, a ragged array of each one's
+            categories in ascending order, as its offsets, their codes and their branches.
     """
 
     owner: Ints
     tallies: Floats
     between: Callable[[Ints], Array]
+    groups: Callable[[Ints], tuple[Ints, Floats, Ints]] | None = None
 
 
 class Cuts(NamedTuple):
@@ -164,7 +170,7 @@ class Source(abc.ABC):
         cuts = cuts_of(table, np.arange(len(table.values)), np.arange(len(table.node)), table.values)
 
         def counts() -> Ints:
-            ((owner, tallies, _),), least = cuts.blocks, scorer.least_on_each_side(cuts.known[:, -1])
+            ((owner, tallies, *_),), least = cuts.blocks, scorer.least_on_each_side(cuts.known[:, -1])
             legal = owner if least is None else owner[tallies[:2, -1].min(axis=0) >= least.take(owner)]
             return np.array([lengths(table.start), np.bincount(legal, minlength=len(table.node))])
 

@@ -11,17 +11,20 @@ import numpy as np
 from dtframework.arrays import Ints
 from dtframework.sources.base import Items
 
-_SMALLEST = 1 << 19  # Halving less work than this doubles more Python, which threads cannot share, than it saves.
+WORTH_HALVING = 1 << 19
+"""Halving fewer cells than this doubles more Python, which threads cannot share, than it saves."""
+
 _LARGEST = 1 << 22
 _WORTH_SPANS = 1 << 16  # Entries.
 
 
 def batches(items: Items, work: Ints) -> Iterator[tuple[int, Items]]:
     """An even number of batches of about equal work, each with its work, given that of each node."""
-    if (total := int(work.sum())) < _SMALLEST:
+    if (total := int(work.sum())) < WORTH_HALVING:
         yield total, items
         return
-    limit = total / (2 * -(-total // (2 * _LARGEST)))
+    largest = _LARGEST // 16 if items.in_full else _LARGEST  # Sums by value take far more memory than cuts.
+    limit = total / (2 * -(-total // (2 * largest)))
     for low, high in _spans(work, limit):
         parts = min(int(np.ceil(work[low] / limit)), len(items.features))
         for some in np.array_split(items.features, max(parts, 1)):

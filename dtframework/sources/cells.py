@@ -56,16 +56,20 @@ class Selection(NamedTuple):
 
 
 class Cells(NamedTuple):
-    """The cells of some items. `tally` is each node's, and `value_at` maps cells and their features to values."""
+    """The cells of some items. `tally` is each node's, and `value_at` maps cells and their features to values.
+
+    If categories have been put in order, `groups` maps the cells and some cuts' items and positions to `Block.groups`.
+    """
 
     entries: Entries
     spans: Spans
     tally: Floats
     value_at: Callable[[Ints, Ints], Floats]
+    groups: "Callable[[Cells, Ints, Ints], tuple[Ints, Floats, Ints]] | None" = None
 
     def take(self, items: Ints) -> "Cells":
         """Some of the items."""
-        return Cells(self.entries, Spans(*[field.take(items) for field in self.spans]), self.tally, self.value_at)
+        return Cells(self.entries, Spans(*[field.take(items) for field in self.spans]), *self[2:])
 
     def totals(self) -> Floats:
         """`(2, items, statistics + 1)` the tallies of the rows that have a value, and of those that have none."""
@@ -101,7 +105,11 @@ class Cells(NamedTuple):
             def between(at: Ints, low: int = low) -> Floats:
                 return self.value_at(cuts.take(at + low) + _EITHER_SIDE, self.spans.feature.take(owner.take(at + low)))
 
-            yield Block(some, tallies, between)
+            def groups(at: Ints, low: int = low) -> tuple[Ints, Floats, Ints]:
+                assert self.groups is not None
+                return self.groups(self, owner.take(at + low), cuts.take(at + low))
+
+            yield Block(some, tallies, between, self.groups and groups)
 
 
 @inner
@@ -139,6 +147,16 @@ def rows_in(entries: Entries, first: int, end: int) -> float:
     for cell in range(first, end):
         rows += entries.size[entries.cells[U(cell)] & ENTRY]
     return rows
+
+
+@inner
+def weight_and_sum(entries: Entries, cell: np.uint64) -> tuple[float, float]:
+    """A cell's weight, and that times its target or its class, under the default statistics."""
+    entry = cell & ENTRY
+    if entries.values.shape[1] > 1:
+        return entries.values[entry, 0], entries.values[entry, 1]
+    weight = 1.0 if entries.unit else entries.values[entry, 0]
+    return weight, weight * entries.slot[entry]
 
 
 @inner

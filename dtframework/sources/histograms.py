@@ -1,152 +1,154 @@
 """Cells from histograms, for the features that have few values.
 
 One pass over a node's rows adds each to its bin of every feature. Each bin that holds rows then becomes one heavy
-entry, in the order of the values, so the kernels that walk sorted rows walk these too. Nothing is kept between levels.
+entry, in the order of the values, so the kernels that walk sorted rows walk these too.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Floats, Ints, inner, kernel
+from dtframework.arrays import Array, Floats, Ints, inner, lean
 from dtframework.data.codes import Codes
 from dtframework.data.sorting import MISSING, SHIFT
+from dtframework.sources.bins import Histograms, NodeRows, add_to_bins
 from dtframework.sources.cells import Cells, Entries, Selection, Spans, add_span
-from dtframework.support.intrinsics import AHEAD, add_vector, lowest_bit, prefetch
+from dtframework.support.intrinsics import lowest_bit
 
 U = np.uint64
 
 
-class NodeRows(NamedTuple):
-    """Node `i` has entries `first[i]:end[i]`, which hold these rows."""
+class _Room(NamedTuple):
+    """Space for one small node: its bins, all 0 between nodes; a bit for each bin; and lists of bins and columns."""
 
-    first: Ints
-    end: Ints
-    row: Ints
+    table: Floats
+    marks: Array
+    lists: Array
 
 
-def histogram_cells(codes: Codes, rows: NodeRows, entries: Entries, tally: Floats, items: Selection) -> Cells:
+def histogram_cells(
+    codes: Codes, rows: NodeRows, entries: Entries, large: Histograms, tally: Floats, items: Selection
+) -> Cells:
     """The cells of some items, where the nodes' rows have these `entries` and each node this `tally`."""
-    n_slots = (tally.shape[1] - 1) // entries.values.shape[1]
-    bins, spans = _tabulate(codes, rows, entries, n_slots, items)
-    return Cells(bins, spans, tally, lambda at, _: codes.values.take((bins.cells.take(at) >> SHIFT).view(np.int64)))
+    width = entries.values.shape[1]
+    n_slots = (tally.shape[1] - 1) // width
+    n_bins, size = _sizes(codes.start, rows, n_slots, items)
+    room = _Room(np.zeros(n_bins * (width + 1)), np.zeros(n_bins // 64 + 1, U), np.empty((3, n_bins + 1), U))
+    bins = Entries(np.empty(size, U), np.empty(size, np.int32), np.empty((size, width)), np.empty(size), False)
+    spans = np.empty((5, len(items.nodes) * len(items.columns)), np.int64)
+    count = _tabulate(codes, rows, entries, large, U(n_slots), items, room, bins, spans)
+
+    def value_at(cell: Ints, feature: Ints) -> Floats:
+        return codes.values.take((bins.cells.take(cell) >> SHIFT).view(np.int64))
+
+    return Cells(bins, Spans(*spans[:, :count]), tally, value_at)
 
 
-@kernel
-def _tabulate(codes: Codes, rows: NodeRows, entries: Entries, n_slots: int, items: Selection) -> tuple[Entries, Spans]:
-    """A bin is one value and slot. It holds the sums of the entries' values, and then their size."""
-    nodes, columns, wanted, only_varied = items
-    width, first_bin, room = entries.values.shape[1] + 1, np.zeros(len(columns) + 1, np.int64), 1
-    for at, column in enumerate(columns):
-        n_bins = (codes.start[column + 1] - codes.start[column]) * n_slots
-        first_bin[at + 1] = first_bin[at] + n_bins
-        for node in nodes:
-            room += min(rows.end[node] - rows.first[node], n_bins)
-    table, used = np.zeros(first_bin[-1] * width), np.empty(first_bin[-1] + 1, np.int64)
-    marks, chosen = np.zeros(first_bin[-1] // 64 + 1, np.uint64), np.empty((3, len(columns)), np.uint64)
-    out = Entries(
-        np.empty(room, np.uint64), np.empty(room, np.int32), np.empty((room, width - 1)), np.empty(room), False
-    )
-    spans, n_items, count = np.empty((5, len(nodes) * len(columns)), np.int64), 0, 0
-    for node in nodes:
-        first, end, n_chosen = rows.first[node], rows.end[node], 0
-        for at, column in enumerate(columns):
-            chosen[0, n_chosen], chosen[1, n_chosen] = column, first_bin[at]
-            n_chosen += not len(wanted) or wanted[node, codes.feature[column]]
-        _fill(codes.codes, chosen[0, :n_chosen], chosen[1], rows.row, first, end, entries, U(n_slots), table)
-        for at in range(n_chosen):
-            column, base = int(np.int64(chosen[0, at])), int(np.int64(chosen[1, at]))
-            n_codes = codes.start[column + 1] - codes.start[column]
-            if n_codes * n_slots <= 2 * (end - first) + 8:
+@lean
+def _sizes(start: Ints, rows: NodeRows, n_slots: int, items: Selection) -> tuple[int, int]:
+    """The number of bins in all the columns, and the most that can hold rows in all the nodes."""
+    total, most = 0, 0
+    for column in items.columns:
+        n_bins = (start[column + 1] - start[column]) * n_slots
+        total += n_bins
+        for node in items.nodes:
+            most += min(rows.end[node] - rows.first[node], n_bins)
+    return total, most
+
+
+@lean
+def _tabulate(
+    codes: Codes,
+    rows: NodeRows,
+    entries: Entries,
+    large: Histograms,
+    n_slots: np.uint64,
+    items: Selection,
+    room: _Room,
+    out: Entries,
+    spans: Ints,
+) -> int:
+    """Write the items' cells to `out`, and where they are to `spans`. Returns the number of items."""
+    columns, first_bin, used = room.lists[0], room.lists[1], room.lists[2]
+    n_items, count, width = np.int64(0), np.int64(0), U(entries.values.shape[1] + 1)
+    reciprocal = (U(1) << U(40)) // n_slots + U(1)
+    for node in items.nodes:
+        first, end, n_columns, n_bins = rows.first[node], rows.end[node], 0, U(0)
+        is_large = len(large.place) > 0 and large.place[node] >= 0
+        for column in items.columns:
+            if not len(items.wanted) or items.wanted[node, codes.feature[column]]:
+                columns[n_columns] = column
+                first_bin[n_columns] = U(codes.start[column]) * n_slots if is_large else n_bins
+                n_columns, n_bins = n_columns + 1, n_bins + U(codes.start[column + 1] - codes.start[column]) * n_slots
+        table = large.table[large.place[node]] if is_large else room.table
+        if not is_large:
+            add_to_bins(codes.codes, columns[:n_columns], first_bin, rows.row, first, end, entries, n_slots, table)
+        for at in range(n_columns):
+            column, base = columns[at], first_bin[at] * width
+            n_codes = U(codes.start[column + U(1)] - codes.start[column])
+            if n_codes * n_slots <= U(2 * (end - first) + 8):
                 n_used = _scan_bins(table, base, n_codes * n_slots, width, used)
             else:
-                n_used = _mark_bins(codes.codes, column, rows.row, first, end, entries.slot, n_slots, marks, used)
-            _empty_bins(table, base, used[:n_used], n_slots, codes.start[column], n_codes - 1, out, count)
+                n_used = _mark_bins(codes.codes, column, rows.row, first, end, entries.slot, n_slots, room.marks, used)
+            for listed in range(n_used):
+                entry, place = U(count + listed), base + used[listed] * width
+                code = used[listed] * reciprocal >> U(40)  # A division by `n_slots`, but quicker.
+                rank = MISSING if code == n_codes - U(1) else U(codes.start[column]) + code  # Its place in `values`.
+                out.cells[entry], out.slot[entry] = rank << SHIFT | entry, used[listed] - code * n_slots
+                _move_bin(table, place, width, not is_large, out, entry)
             before = n_items
             n_items = add_span(
-                out.cells, node, codes.feature[column], count, count + n_used, only_varied, spans, n_items
+                out.cells, node, codes.feature[column], count, count + n_used, items.only_varied, spans, n_items
             )
             count += n_used * (n_items > before)
-    return out, Spans(
-        spans[0, :n_items], spans[1, :n_items], spans[2, :n_items], spans[3, :n_items], spans[4, :n_items]
-    )
+    return int(n_items)
 
 
 @inner
-def _fill(
-    codes: Array,
-    columns: Array,
-    first_bin: Array,
-    row: Ints,
-    first: int,
-    end: int,
-    entries: Entries,
-    n_slots: np.uint64,
-    table: Floats,
-) -> None:
-    """Add a node's entries to their bins. The usual widths have loops of their own, with one addition for each bin."""
-    values, size, width = entries.values, entries.size, entries.values.shape[1]
-    for entry in range(U(first), U(end)):
-        prefetch(codes, U(row[min(entry + U(AHEAD // 4), U(len(row) - 1))]) * U(codes.shape[1]))
-        own, slot = codes[U(row[entry])], U(entries.slot[entry])
-        if width == 1:
-            pair = values[entry, 0], size[entry]
-            for at in range(len(columns)):
-                add_vector(table, (first_bin[at] + own[columns[at]] * n_slots + slot) * U(2), pair)
-        elif width == 3 and n_slots == 1:
-            four = values[entry, 0], values[entry, 1], values[entry, 2], size[entry]
-            for at in range(len(columns)):
-                add_vector(table, (first_bin[at] + own[columns[at]]) * U(4), four)
-        else:
-            for at in range(len(columns)):
-                place = (first_bin[at] + own[columns[at]] * n_slots + slot) * U(width + 1)
-                for column in range(width):
-                    table[place + U(column)] += values[entry, column]
-                table[place + U(width)] += size[entry]
-
-
-@inner
-def _scan_bins(table: Floats, base: int, n_bins: int, width: int, used: Ints) -> int:
+def _scan_bins(table: Floats, base: np.uint64, n_bins: np.uint64, width: np.uint64, used: Array) -> int:
     """List a feature's bins that hold rows, by looking at them all. Returns how many."""
     count = 0
     for at in range(n_bins):
         used[U(count)] = at
-        count += table[U((base + at + 1) * width - 1)] > 0
+        count += table[base + (at + U(1)) * width - U(1)] > 0
     return count
 
 
 @inner
 def _mark_bins(
-    codes: Array, column: int, row: Ints, first: int, end: int, slot: Ints, n_slots: int, marks: Array, used: Ints
+    codes: Array,
+    column: np.uint64,
+    row: Ints,
+    first: int,
+    end: int,
+    slot: Ints,
+    n_slots: np.uint64,
+    marks: Array,
+    used: Array,
 ) -> int:
     """The same for a node with fewer rows than bins, by setting one bit for each row."""
-    lowest, highest, count = len(marks), 0, 0
-    for entry in range(first, end):
-        at = codes[U(row[U(entry)]), column] * n_slots + slot[U(entry)]
-        marks[U(at >> 6)] |= U(1) << U(at & 63)
-        lowest, highest = min(lowest, at >> 6), max(highest, at >> 6)
-    for word in range(lowest, highest + 1):
-        bits, marks[U(word)] = marks[U(word)], 0
+    lowest, highest, count = U(len(marks)), U(0), 0
+    for entry in range(U(first), U(end)):
+        at = codes[U(row[entry]), column] * n_slots + U(slot[entry])
+        marks[at >> U(6)] |= U(1) << (at & U(63))
+        lowest, highest = min(lowest, at >> U(6)), max(highest, at >> U(6))
+    for word in range(lowest, highest + U(1)):
+        bits, marks[word] = marks[word], 0
         while bits:
-            used[U(count)], count = word * 64 + np.int64(lowest_bit(bits)), count + 1
+            used[U(count)], count = word * U(64) + lowest_bit(bits), count + 1
             bits &= bits - U(1)
     return count
 
 
 @inner
-def _empty_bins(
-    table: Floats, base: int, used: Ints, n_slots: int, first_value: int, missing: int, out: Entries, first: int
-) -> None:
-    """Move a feature's `used` bins to the entries from `first` on. A rank is a place in `Codes.values`."""
-    width, reciprocal = out.values.shape[1], (U(1) << U(40)) // U(n_slots) + U(1)
-    for at in range(len(used)):
-        code = np.int64(U(used[at]) * reciprocal >> U(40))  # A division by `n_slots`, but quicker.
-        entry, place = U(first + at), U((base + used[at]) * (width + 1))
-        out.cells[entry] = (MISSING if code == missing else U(first_value + code)) << SHIFT | entry
-        out.slot[entry], out.size[entry], table[place + U(width)] = (
-            used[at] - code * n_slots,
-            table[place + U(width)],
-            0.0,
-        )
-        for column in range(width):
-            out.values[entry, column], table[place + U(column)] = table[place + U(column)], 0.0
+def _move_bin(table: Floats, place: np.uint64, width: np.uint64, clear: bool, out: Entries, entry: np.uint64) -> None:
+    out.size[entry] = table[place + width - U(1)]
+    if width == U(2):  # The usual case gets no loop.
+        out.values[entry, 0] = table[place]
+        if clear:
+            table[place] = table[place + U(1)] = 0.0
+        return
+    for column in range(width - U(1)):
+        out.values[entry, column] = table[place + column]
+        table[place + column] = 0.0 if clear else table[place + column]
+    table[place + width - U(1)] = 0.0 if clear else out.size[entry]

@@ -7,72 +7,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Floats, Ints, lean, lengths, ranges
-from dtframework.criteria.base import ImpurityCriterion
+from dtframework.arrays import Array, Bools, Floats, Ints, lean, ranges
 from dtframework.data import Dataset
 from dtframework.data.matrix import Matrix, value_of
 from dtframework.data.ordering import canonical_order
-from dtframework.data.sorting import ENTRY
 from dtframework.nodes import flow as flows
 from dtframework.nodes.flow import Flow, Fork
 from dtframework.nodes.routing import Router, find_branches
 from dtframework.nodes.splits import SPREAD
 from dtframework.nodes.summary import Objective
 from dtframework.nodes.totals import Totals, add_up
+from dtframework.sources import categories
 from dtframework.sources.base import Cuts, Items, Scorer, Shortcuts, Source, Splits, T
-from dtframework.sources.batches import batches, even_spans
+from dtframework.sources.batches import WORTH_HALVING, batches, even_spans
+from dtframework.sources.bins import Family, Histograms, NodeRows, large_histograms
 from dtframework.sources.cells import Cells, Entries, Selection
 from dtframework.sources.cutting import cuts_in
-from dtframework.sources.histograms import NodeRows, histogram_cells
-from dtframework.sources.sorted import Move, SortedColumns
+from dtframework.sources.histograms import histogram_cells
+from dtframework.sources.layout import Layout
+from dtframework.sources.sorted import Move, SortedColumns, look_up_values
 from dtframework.sources.terms import Terms
 from dtframework.splitters.base import ValueSums
 from dtframework.support.workers import Workers
 
-_MOST_BINS = 1 << 16  # In the histograms of one batch, which should stay in the cache.
 _PORTION_CELLS = 1 << 23
 _ALL = np.empty((0, 0), bool)
 _NO_CELLS = np.empty(0, np.uint64)
 _NO_TERMS = Terms.none()
-
-
-class Layout:
-    """What all the sources of one tree share: its rows, and how each feature is kept."""
-
-    def __init__(self, data: Dataset, objective: Objective, workers: Workers, spreads: bool) -> None:
-        self.data, self.objective, self.workers, self.spreads = data, objective, workers, spreads
-        plain = data.sample_weight is None and objective.class_weight is None and not self.spreads
-        self.is_unit = plain and bool((data.frequency == 1).all())
-        self.is_whole = self.is_unit or (plain and not (data.frequency % 1).any())
-        self._terms: Terms | None = None
-
-    def arrange(self, n_slots: int, row: Ints) -> SortedColumns:
-        """Decide how to keep each feature, and sort those that need it, for one node of these rows."""
-        self.codes, width = self.data.encoded.codes(self.workers), len(self.data.schema.features)
-        self.bins, self.column = np.zeros((2, width), np.int64)
-        self.bins[self.codes.feature] = lengths(self.codes.start) * n_slots
-        self.bins[self.bins > _MOST_BINS] = 0
-        self.column[self.codes.feature] = np.arange(len(self.codes.feature))
-        others = (self.bins == 0).nonzero()[0]
-        self.column[others] = np.arange(len(others))
-        self.groups = functools.cache(self._groups)
-        cells = self.data.encoded.cells(others, row, self.workers) if len(others) else _NO_CELLS[:, None]
-        return SortedColumns(others, cells, np.array([0, len(row)]))
-
-    def _groups(self, listed: bytes) -> list[Ints]:
-        """Some features in groups that are kept alike, and whose histograms fit the cache together."""
-        features = np.frombuffer(listed, np.int64)
-        binned = features[self.bins[features] > 0]
-        group = self.bins[binned].cumsum() // _MOST_BINS
-        groups = [*np.split(binned, lengths(group).nonzero()[0] + 1), features[self.bins[features] == 0]]
-        return [some for some in groups if len(some)]
-
-    def terms(self, criterion: ImpurityCriterion) -> Terms:
-        """The criterion's tables."""
-        if self._terms is None:
-            whole = float(self.data.frequency.sum()) if self.is_whole else None
-            self._terms = Terms.of(criterion, len(self.data.schema.classes), len(self.data), whole)
-        return self._terms
+_NO_HISTOGRAMS = Histograms.none()
 
 
 class _Divided(NamedTuple):
@@ -80,6 +42,7 @@ class _Divided(NamedTuple):
 
     flow: Flow
     sorted: SortedColumns
+    large: Histograms
     nodes: Ints
     fork: Fork
     low: int
@@ -100,9 +63,8 @@ class MemorySource(Source):
     def of(cls, data: Dataset, objective: Objective, workers: Workers, spreads: bool) -> "MemorySource":
         """One node that holds all the rows. `spreads` says whether some can be split into fractions."""
         layout = Layout(data, objective, workers, spreads)
-        counts_rows = layout.is_whole and bool(data.schema.classes) and objective.criterion.default_statistics
         # Other sums round in a way that depends on their order, so that must not be the order of the input.
-        return cls(layout, Flow.root(data.frequency, None if counts_rows else canonical_order(data)))
+        return cls(layout, Flow.root(data.frequency, None if layout.counts_rows else canonical_order(data)))
 
     def summarise(self, centre: Floats | None = None) -> Totals:
         """As in `Source`."""
@@ -119,9 +81,13 @@ class MemorySource(Source):
         start, sums = self.flow.start, self.totals.sums
         self.nodes, self.rows = nodes, NodeRows(start.take(nodes), start[1:].take(nodes), self.flow.row)
         self.tally = np.concatenate([sums, self.totals.rows[:, None]], axis=1).take(nodes, axis=0)
+        self._n_slots, self._family, self._large = sums.shape[1] // self.entries.values.shape[1], None, None
         if self._parents is None:
-            self.sorted = self.layout.arrange(sums.shape[1] // self.entries.values.shape[1], self.flow.row)
+            self.sorted = self.layout.arrange(self._n_slots, self.flow.row)
         else:
+            above, fork = self._parents.large, self._parents.fork
+            if self.layout.counts_rows and len(above.place):
+                self._family = Family(fork.child_start, above._replace(place=above.place.take(self._parents.nodes)))
             self.sorted, self._parents = self._deal(self._parents), None
             del self._place
         self.entries = self.entries._replace(cells=self.sorted.cells.ravel())
@@ -137,15 +103,33 @@ class MemorySource(Source):
 
     def map(self, task: Callable[[Items], T], requests: Sequence[Items]) -> list[T]:
         """On threads, with the largest batches first."""
-        layout, size, found = self.layout, self.rows.end - self.rows.first, list[tuple[int, Items]]()
-        for items in requests:
-            entries = size.take(items.nodes)
-            for features in layout.groups(items.features.tobytes()):
-                work = entries * len(features)
-                if items.in_full and (width := self.tally.shape[1]) >= 8:  # The sums by value outweigh the cells.
-                    values = np.minimum(entries, layout.bins[features].max() or len(layout.data))
-                    work = np.maximum(work, values * (len(features) * (width // 4)))
-                found += batches(items._replace(features=features), work)
+        layout, flow, groups = self.layout, self.flow, self.layout.groups(requests)
+        if self._large is None and layout.bins_all_codes and requests[0].wanted is None:
+            self._large = large_histograms(
+                layout.codes,
+                flow.start,
+                flow.row,
+                self.entries,
+                self._n_slots,
+                self.nodes,
+                self._family,
+                layout.workers,
+            )
+            self._family = None
+        width = self.tally.shape[1]
+        if len(flow.row) * len(layout.column) * max(width // 4, 1) < WORTH_HALVING:
+            return [task(items) for items in groups]
+        size, found = self.rows.end - self.rows.first, list[tuple[int, Items]]()
+        to_bin = (
+            np.where(self._large.place < 0, size, layout.mean_bins) if self._large and len(self._large.place) else size
+        )
+        for items in groups:
+            entries = (to_bin if layout.bins[items.features[0]] else size).take(items.nodes)
+            work = entries * len(items.features)
+            if items.in_full and width >= 8:  # The sums by value outweigh the cells.
+                values = np.minimum(entries, layout.bins[items.features].max() or len(layout.data))
+                work = np.maximum(work, values * (len(items.features) * (width // 4)))
+            found += batches(items, work)
         found.sort(key=lambda pair: -pair[0])
         return layout.workers.map(task, [items for _, items in found], sum(work for work, _ in found))
 
@@ -160,18 +144,29 @@ class MemorySource(Source):
     def cuts(self, items: Items, shortcuts: Shortcuts, scorer: Scorer) -> Cuts:
         """Only those that the shortcuts cannot rule out."""
         terms = _NO_TERMS if shortcuts.terms is None else self.layout.terms(shortcuts.terms)
-        return cuts_in(self._cells(items, only_varied=True), shortcuts, terms, scorer)
+        cells, layout = self._cells(items, only_varied=True), self.layout
+        if items.by_mean:
+            categories.order_by_mean(cells, layout.categorical, layout.most_bins)
+            cells = cells._replace(groups=functools.partial(categories.groups, layout.codes.values))
+        return cuts_in(cells, shortcuts, terms, scorer)
 
     def _cells(self, items: Items, only_varied: bool) -> Cells:
         layout, wanted = self.layout, _ALL if items.wanted is None else items.wanted
         selection = Selection(items.nodes, layout.column.take(items.features), wanted, only_varied)
         if layout.bins[items.features[0]]:
-            return histogram_cells(layout.codes, self.rows, self.entries, self.tally, selection)
+            return histogram_cells(
+                layout.codes, self.rows, self.entries, self._large or _NO_HISTOGRAMS, self.tally, selection
+            )
         return Cells(self.entries, self.sorted.spans(selection), self.tally, self._value_at)
 
     def _value_at(self, cell: Ints, feature: Ints) -> Floats:
-        row = self.flow.row.take((self.entries.cells.take(cell) & ENTRY).view(np.int64))
-        return self.layout.data.values[row, feature].astype(float)
+        values = np.empty(cell.shape)
+        matrix, count = self.layout.data.encoded.matrix, len(feature)
+        if count:
+            look_up_values(
+                matrix, self.entries.cells, self.flow.row, cell.reshape(-1, count), feature, values.reshape(-1, count)
+            )
+        return values
 
     def varies(self, requests: Sequence[Items], shape: tuple[int, int]) -> Bools:
         """As in `Source`, but it stops at the first row that differs."""
@@ -190,7 +185,8 @@ class MemorySource(Source):
 
     def _route(self, router: Router, again: bool) -> None:
         routed, values = self.fork.routed, self.layout.data.encoded.matrix
-        route_some = functools.partial(find_branches, router, values, self.flow.row, self.weight, routed, again)
+        weight = self.weight[:0] if self.layout.is_unit else self.weight
+        route_some = functools.partial(find_branches, router, values, self.flow.row, weight, routed, again)
         self.layout.workers.map(route_some, even_spans(routed.end - routed.first))
 
     def by_branch(self, splits: Splits, slot: Ints) -> Source:
@@ -201,6 +197,7 @@ class MemorySource(Source):
         first_branch = splits.start[:-1].repeat(routed.end - routed.first)
         own[entry] = np.where(branch >= 0, slot.take(first_branch + np.maximum(branch, 0)), -1)
         other.entries = self.entries._replace(slot=np.maximum(own, 0), values=(self.weight * (own >= 0))[:, None])
+        other._large = _NO_HISTOGRAMS
         other.tally = np.zeros((len(self.nodes), slot.max() + 2))  # Only its width matters to `by_value`.
         return other
 
@@ -209,7 +206,10 @@ class MemorySource(Source):
         if self.fork.routed.spread.any():
             self._route(router, again=True)
         fork = self.fork._replace(share=router.share)
-        return MemorySource(self.layout, _Divided(self.flow, self.sorted, splits.node, fork, 0, len(fork.share)))
+        return MemorySource(
+            self.layout,
+            _Divided(self.flow, self.sorted, self._large or _NO_HISTOGRAMS, splits.node, fork, 0, len(fork.share)),
+        )
 
     def portions(self) -> Sequence[tuple[Source, slice]]:
         """Spread rows multiply, so children that together outgrow the data come in several portions."""

@@ -11,8 +11,8 @@ import numpy as np
 from dtframework.arrays import Floats, Ints, inner, lean
 from dtframework.data.sorting import ENTRY
 from dtframework.sources.base import Shortcuts
-from dtframework.sources.cells import Cells, Entries, Spans, legal_cuts, rows_in
-from dtframework.sources.terms import Terms, look_up
+from dtframework.sources.cells import Cells, Entries, Spans, legal_cuts, rows_in, weight_and_sum
+from dtframework.sources.terms import WHOLE_NODE, Terms, look_up
 from dtframework.support.intrinsics import AHEAD, BEYOND_CACHE, prefetch
 from dtframework.support.tolerance import TIE
 
@@ -31,8 +31,8 @@ def shortlist(cells: Cells, least: Floats, shortcuts: Shortcuts, terms: Terms) -
     declared = _Declared(
         shortcuts.quadratic, shortcuts.fixed, shortcuts.either_side, shortcuts.apart, shortcuts.every_feature
     )
-    space = np.empty(width, np.int64), np.zeros((5, width))
-    items, count = _shortlist(cells.entries, cells.spans, cells.tally, least, declared, terms, *space, ranges, gains)
+    classes = _Classes(np.empty(width, np.int64), np.zeros((3, width), np.int64), np.empty((2, width)))
+    items, count = _shortlist(cells.entries, cells.spans, cells.tally, least, declared, terms, classes, ranges, gains)
     return ranges[3, :items], ranges[0, :count], ranges[1, :count], ranges[2, :count]
 
 
@@ -44,6 +44,14 @@ class _Declared(NamedTuple):
     either_side: bool
     apart: bool
     every_feature: bool
+
+
+class _Classes(NamedTuple):
+    """Room for the classes that a node has `held`, and by class: weights missing, left and right; terms by side."""
+
+    held: Ints
+    weights: Ints
+    terms: Floats
 
 
 class _Sweep(NamedTuple):
@@ -83,18 +91,17 @@ def _shortlist(
     least: Floats,
     declared: _Declared,
     terms: Terms,
-    held: Ints,
-    by_class: Floats,
+    classes: _Classes,
     ranges: Ints,
     gains: Floats,
 ) -> tuple[int, int]:
     """Fill the rows of `ranges` with owners, first cuts, last cuts and items. Returns how many items and ranges."""
-    count, item, listed = 0, 0, 0
+    count = item = listed = np.int64(0)  # A plain 0 would make numba compile what it is passed to twice.
     while item < len(least):
         node, node_first, node_best = spans.node[item], count, -np.inf
-        n_held, weight = 0, 0.0
+        n_held, weight = np.int64(0), 0.0
         for label in range(tally.shape[1] - 1):
-            held[n_held], weight = label, weight + tally[node, label]
+            classes.held[n_held], weight = label, weight + tally[node, label]
             n_held += tally[node, label] > 0
         rounding, error = _tolerances(entries, tally[node], weight, n_held, declared.quadratic, terms)
         while item < len(least) and spans.node[item] == node:
@@ -117,7 +124,7 @@ def _shortlist(
                 if declared.quadratic:
                     best = _by_squares(entries, tally[node], sweep, best)
                 else:
-                    best = _by_terms(entries, tally[node], weight, terms, held[:n_held], by_class, sweep, best)
+                    best = _by_terms(entries, tally[node], weight, terms, classes, n_held, sweep, best)
                 if best.high:
                     gain = best.gain if competes else np.inf
                     count = _insert(ranges, gains, item_first, count, item, best.low, best.high, gain)
@@ -135,7 +142,7 @@ def _shortlist(
                 ranges[2, kept] = 0 if is_beaten else ranges[2, at]
                 kept += 1
         count = kept
-    return listed, count
+    return int(listed), int(count)
 
 
 @inner
@@ -147,7 +154,7 @@ def _tolerances(
         return TIE * (weight / 2 if entries.values.shape[1] == 1 else tally[2]), 0.0
     if terms.bits:
         return TIE, 2 * (n_held + 1) * terms.error
-    size = abs(look_up(terms.term, 0, weight) * look_up(terms.factor, 0, weight))
+    size = abs(terms.term[int(weight)] * terms.factor[int(weight)])
     drift = 4 * _EPSILON * np.sqrt(weight) * size
     return TIE * weight, drift if drift > TIE * weight else 0.0
 
@@ -180,22 +187,12 @@ def _with_cut(best: _Best, cut: int, gain: float, error: float) -> _Best:
 
 
 @inner
-def _weight_and_sum(entries: Entries, cell: np.uint64) -> tuple[float, float]:
-    """A cell's weight, and that times its target or its class."""
-    entry = cell & ENTRY
-    if entries.values.shape[1] > 1:
-        return entries.values[entry, 0], entries.values[entry, 1]
-    weight = 1.0 if entries.unit else entries.values[entry, 0]
-    return weight, weight * entries.slot[entry]
-
-
-@inner
 def _by_squares(entries: Entries, tally: Floats, sweep: _Sweep, best: _Best) -> _Best:
     """A cut's gain is `excess² * weight / (left weight * right weight)`, for the left sum's excess over its share."""
     cells, are_classes = entries.cells, entries.values.shape[1] == 1
     weight, total, left, left_sum = tally[0] + tally[1] * are_classes, tally[1], 0.0, 0.0
     for at in range(sweep.end, sweep.end if sweep.side == _RIGHT else sweep.tail):
-        own, own_sum = _weight_and_sum(entries, cells[U(at)])
+        own, own_sum = weight_and_sum(entries, cells[U(at)])
         left, left_sum = left + own, left_sum + own_sum
     if sweep.side == _APART:
         weight, total, left, left_sum = weight - left, total - left_sum, 0.0, 0.0
@@ -203,7 +200,7 @@ def _by_squares(entries: Entries, tally: Floats, sweep: _Sweep, best: _Best) -> 
     for cut in range(sweep.first + 1, sweep.high + 1):
         if sweep.end - sweep.first > BEYOND_CACHE:
             _fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
-        own, own_sum = _weight_and_sum(entries, cell)
+        own, own_sum = weight_and_sum(entries, cell)
         left, left_sum, previous, cell = left + own, left_sum + own_sum, cell, cells[U(cut)]
         excess, product = left_sum - left * mean, left * (weight - left)
         is_better = (excess * excess > bar * product) & (cell ^ previous > ENTRY)  # One branch, which is seldom taken.
@@ -227,29 +224,30 @@ def _by_terms(
     tally: Floats,
     weight: float,
     terms: Terms,
-    held: Ints,
-    by_class: Floats,
+    classes: _Classes,
+    n_held: int,
     sweep: _Sweep,
     best: _Best,
 ) -> _Best:
     """A cut's gain is minus the total impurity of its sides. Each cell changes one class's term on each side."""
     cells, term, factor, bits = entries.cells, terms.term, terms.factor, terms.bits
-    missing, left, right, left_term, right_term = by_class[0], by_class[1], by_class[2], by_class[3], by_class[4]
-    unit, n_left, n_right, sum_left, sum_right = 1 / weight if bits else 1.0, 0.0, 0.0, 0.0, 0.0
+    missing, left, right = classes.weights[0], classes.weights[1], classes.weights[2]
+    left_term, right_term = classes.terms[0], classes.terms[1]
+    unit, n_left, n_right, sum_left, sum_right = WHOLE_NODE / weight if bits else 1.0, 0, 0, 0.0, 0.0
     for at in range(sweep.end, sweep.tail):
-        missing[entries.slot[cells[U(at)] & ENTRY]] += entries.values[cells[U(at)] & ENTRY, 0]
-    for label in held:
-        left[label] = unit * missing[label] * (sweep.side == _LEFT)
-        right[label] = unit * (tally[label] - missing[label] * (sweep.side != _RIGHT))
+        missing[entries.slot[cells[U(at)] & ENTRY]] += np.int64(unit * entries.values[cells[U(at)] & ENTRY, 0])
+    for label in classes.held[:n_held]:
+        left[label] = missing[label] * (sweep.side == _LEFT)
+        right[label] = np.int64(unit * tally[label]) - missing[label] * (sweep.side != _RIGHT)
         left_term[label], right_term[label] = look_up(term, bits, left[label]), look_up(term, bits, right[label])
-        n_left, sum_left, missing[label] = n_left + left[label], sum_left + left_term[label], 0.0
+        n_left, sum_left, missing[label] = n_left + left[label], sum_left + left_term[label], 0
         n_right, sum_right = n_right + right[label], sum_right + right_term[label]
-    bar, cell = best.gain + sweep.rounding - sweep.error, cells[sweep.first]
+    bar, cell, counts = best.gain + sweep.rounding - sweep.error, cells[sweep.first], entries.unit and not bits
     for cut in range(sweep.first + 1, sweep.high + 1):
         if sweep.end - sweep.first > BEYOND_CACHE:
             _fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
         label = U(entries.slot[cell & ENTRY])
-        moved = unit if entries.unit else unit * entries.values[cell & ENTRY, 0]
+        moved = 1 if counts else np.int64(unit * entries.values[cell & ENTRY, 0])
         gone, staying = left[label] + moved, right[label] - moved
         of_gone, of_staying = look_up(term, bits, gone), look_up(term, bits, staying)
         sum_left, sum_right = sum_left + (of_gone - left_term[label]), sum_right + (of_staying - right_term[label])
@@ -259,7 +257,7 @@ def _by_terms(
             on_left = look_up(factor, bits, n_left) * (look_up(term, bits, n_left) - sum_left)
             on_right = look_up(factor, bits, n_right) * (look_up(term, bits, n_right) - sum_right)
             if bits:  # A side of next to no weight would magnify the rounding in its running sum.
-                on_right = min(max(on_right, 0.0), n_right * terms.most)
+                on_right = min(max(on_right, 0.0), n_right * terms.most / WHOLE_NODE)
             if -(on_left + on_right) > bar and cut >= sweep.low:
                 best = _with_cut(best, cut, -(on_left + on_right), sweep.error)
                 bar = best.gain + sweep.rounding - sweep.error

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Ints, kernel, lean, lengths, offsets
+from dtframework.arrays import Array, Bools, Floats, Ints, kernel, lean, lengths, offsets
+from dtframework.data.matrix import Matrix, value_of
 from dtframework.data.sorting import ENTRY
 from dtframework.nodes.flow import Flow, Fork
 from dtframework.sources.cells import Selection, Spans, add_span
@@ -57,6 +58,14 @@ class Move(NamedTuple):
     flow: Flow
     place: Ints
     is_open: Bools
+
+
+@lean
+def look_up_values(values: Matrix, cells: Array, row: Ints, at: Ints, feature: Ints, out: Floats) -> None:
+    """The values behind `(any, n)` positions of cells, where column `i` of those is of `feature[i]`."""
+    for line in range(len(at)):
+        for place in range(len(feature)):
+            out[line, place] = value_of(values, row[cells[U(at[line, place])] & ENTRY], feature[place])
 
 
 @lean

@@ -10,14 +10,16 @@ from dtframework.errors import StrategyError, blame
 
 U = np.uint64
 _OCTAVES = 32
-_SMALLEST = 2.0**-_OCTAVES
+WHOLE_NODE = 1 << 60
+"""Shares of a node's weight are counted in integers, of which all of it is this many."""
+_SMALLEST = WHOLE_NODE >> _OCTAVES
 
 
 class Terms(NamedTuple):
     """Rows of weight `n` have a total impurity of `factor(n) * (term(n) - sum(term(weight of each class)))`.
 
     Where weights are whole numbers, `bits` is 0 and the tables are exact. Otherwise they are by share of a node's
-    weight, at `2 ** bits` points in each halving, and `look_up` interpolates.
+    weight, as `2 ** bits` straight lines in each halving.
 
     Attributes:
         error: How far that can move an estimate for each class, per unit of the node's weight.
@@ -55,7 +57,13 @@ class Terms(NamedTuple):
         term_error, factor_error = (np.abs((table[:-1:2] + table[2::2]) / 2 - table[1::2]) for table in (term, factor))
         error = (term_error * np.abs(factor[1::2]) / shares[1::2]).max() + abs(term[0] * factor[-1])
         error += most * (factor_error / np.abs(factor[1::2])).max()
-        return cls(term[::2].copy(), factor[::2].copy(), bits, 1.25 * float(error), most)
+        return cls(_lines(shares[::2], term[::2]), _lines(shares[::2], factor[::2]), bits, 1.25 * float(error), most)
+
+
+def _lines(shares: Floats, values: Floats) -> Floats:
+    """The intercept and then the slope of the line from each point to the next."""
+    slope = np.diff(values) / np.diff(shares)
+    return np.column_stack([values[:-1] - slope * shares[:-1], slope / WHOLE_NODE]).ravel()
 
 
 def _tabulate(criterion: ImpurityCriterion, n_classes: int, weights: Floats) -> tuple[Floats, Floats]:
@@ -68,11 +76,11 @@ def _tabulate(criterion: ImpurityCriterion, n_classes: int, weights: Floats) -> 
 
 
 @inner
-def look_up(table: Floats, bits: int, weight: float) -> float:
-    """The value of one of the tables."""
+def look_up(table: Floats, bits: int, weight: int) -> float:
+    """The value of one of the tables at a whole weight or, unless `bits` is 0, at the share `weight / WHOLE_NODE`."""
     if not bits:
-        return float(table[U(np.int64(weight))])
+        return float(table[U(weight)])
     # The bits of a float count halvings and then equal steps within one, just as the table does.
-    place = np.float64(max(weight, _SMALLEST)).view(np.uint64) - np.float64(_SMALLEST).view(np.uint64)
-    at, rest = place >> U(52 - bits), np.int64((place << U(12 + bits)) >> U(12)) * 2.0**-52
-    return float(table[at] + rest * (table[at + U(1)] - table[at]))
+    share = np.float64(max(weight, _SMALLEST))
+    line = (np.float64(share).view(np.uint64) - np.float64(_SMALLEST).view(np.uint64)) >> U(52 - bits)
+    return float(table[U(2) * line] + share * table[U(2) * line + U(1)])

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import attrs
 import numpy as np
 
-from dtframework.arrays import Floats, Ints, first_max, inner, kernel, lengths, owners
+from dtframework.arrays import Floats, Ints, first_max, inner, lean, lengths, owners
 from dtframework.splitters.base import Batch, EveryCut, Groupings, Splitter, ValueSums
-from dtframework.support.tolerance import SLACK
+from dtframework.support.tolerance import SLACK, TIE
 
 _BLOCK = 1 << 21
 
@@ -34,6 +34,7 @@ class Subsets(Splitter):
     exhaustive: int = attrs.field(default=8, validator=[attrs.validators.ge(2), attrs.validators.le(20)])
     numeric = False
     categorical = True
+    cuts_in_order = True
 
     def propose(self, batch: Batch) -> Iterable[EveryCut | Groupings]:
         """Cuts in the order of a key, or all subsets."""
@@ -62,20 +63,28 @@ class Subsets(Splitter):
                 yield Groupings(some.repeat(len(patterns)), np.tile(patterns.ravel(), len(some)))
 
 
-@kernel
 def _order_within(key: Floats, start: Ints, size: Floats) -> Ints:
-    """The positions that sort each item by key. Keys that differ by rounding, at their own or this `size`, tie."""
     order = np.arange(len(key))
-    for item in range(len(start) - 1):
-        first, end = start[item], start[item + 1]
-        _sort(key, order, first, end)
-        rounding, snapped = 1e-12 * max(abs(key[first]), abs(key[end - 1]), size[item]), False
-        for at in range(first + 1, end):
-            if 0 < key[at] - key[at - 1] <= rounding:
-                key[at], snapped = key[at - 1], True
-        if snapped:
-            _sort(key, order, first, end)
+    _sort_each(key, order, start, size)
     return order
+
+
+@lean
+def _sort_each(key: Floats, order: Ints, start: Ints, size: Floats) -> None:
+    for item in range(len(start) - 1):
+        sort_by_key(key, order, start[item], start[item + 1], size[item])
+
+
+@inner
+def sort_by_key(key: Floats, order: Ints, first: int, end: int, size: float) -> None:
+    """Sort a stretch of both arrays. Keys that differ by rounding, at their own or this `size`, keep their `order`."""
+    _sort(key, order, first, end)
+    rounding, snapped = TIE * max(abs(key[first]), abs(key[end - 1]), size), False
+    for at in range(first + 1, end):
+        if 0 < key[at] - key[at - 1] <= rounding:
+            key[at], snapped = key[at - 1], True
+    if snapped:
+        _sort(key, order, first, end)
 
 
 @inner

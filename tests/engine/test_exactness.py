@@ -52,9 +52,10 @@ def test_threads_batches_blocks_and_portions_change_nothing(source, case, max_fe
     expected = build(case, n_jobs=1, max_features=max_features)
     with choices.using(source), pytest.MonkeyPatch.context() as patch:
         patch.setattr(workers, "WORTH_THREADS", 0)
-        patch.setattr(batches, "_SMALLEST", 0)
+        patch.setattr(batches, "WORTH_HALVING", 0)
+        patch.setattr(memory, "WORTH_HALVING", 0)
         patch.setattr(batches, "_WORTH_SPANS", 1)
-        patch.setattr(batches, "_LARGEST", 16)
+        patch.setattr(batches, "_LARGEST", 32)
         patch.setattr(cells, "BLOCK", 8)
         patch.setattr(proposals, "_BLOCK", 8)
         patch.setattr(memory, "_PORTION_CELLS", 1)

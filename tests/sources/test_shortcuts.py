@@ -7,7 +7,7 @@ from hypothesis import given, settings
 
 import dtframework as dt
 from dtframework.criteria import Gini, InformationGain, Variance
-from dtframework.sources import cutting
+from dtframework.sources import categories, cutting
 from tests.engine.cases import build, cases
 from tests.sources import choices
 
@@ -94,6 +94,25 @@ def test_declarations_choose_the_shortcut(ran, builder, classes, weighted, expec
     X, y, weights = table(classes)
     attrs.evolve(builder, pruner=None, max_depth=2).build(X, y, sample_weight=weights if weighted else None)
     assert ran == expected
+
+
+@pytest.mark.parametrize("least", [None, 9])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("missing", ["learned", "surrogate", "own_branch"])
+@pytest.mark.parametrize(("preset", "classes"), [("cart", 0), ("cart", 2), ("default", 0), ("default", 2)])
+def test_categories_cut_along_with_numbers_split_as_their_splitter_would(
+    monkeypatch, preset, classes, missing, weighted, least
+):
+    X, y, weights = table(classes, 1500)
+    X[:, 1:3], calls, order = X[:, 1:3].round(), [], categories.order_by_mean
+    monkeypatch.setattr(categories, "order_by_mean", lambda *arguments: calls.append(order(*arguments)))
+    builder = dt.Builder.preset(preset, missing=missing, pruner=None, min_samples_leaf=least)
+    data = builder.dataset(X, y, categorical=["x1", "x2"], sample_weight=weights if weighted else None)
+    asked = type("Asked", (dt.splitters.Subsets,), {"cuts_in_order": False})()
+    expected = attrs.evolve(builder, categorical_splitter=asked).build(data)
+    assert not calls
+    assert builder.build(data) == expected
+    assert calls
 
 
 def test_overrides_that_only_call_super_change_nothing():
