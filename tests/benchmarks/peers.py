@@ -61,6 +61,17 @@ def xgboost(frame, target, depth):
     return None if classes > 2 else lambda: xgboost.train(options, xgboost.DMatrix(X, y, nthread=THREADS), 1)
 
 
+def boosting_round(frame, target):
+    """One more depth-4 tree of XGBoost's exact method, whose sorted columns are kept from the first."""
+    import xgboost
+
+    X, y, classes = arrays(frame, target)
+    options = {"tree_method": "exact", "max_depth": 4, "nthread": THREADS, "eta": 0.01}
+    matrix = xgboost.DMatrix(X, y, nthread=THREADS)
+    booster = xgboost.train(options | {"objective": "binary:logistic" if classes else "reg:squarederror"}, matrix, 1)
+    return lambda: booster.update(matrix, booster.num_boosted_rounds())
+
+
 def lightgbm(frame, target, depth):
     import lightgbm
 

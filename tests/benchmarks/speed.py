@@ -38,25 +38,25 @@ def cart(depth, **keywords):
     return dt.Builder.cart(pruner=None, missing="learned", stopping=stopping, n_jobs=peers.THREADS, **keywords)
 
 
-def fit(builder, frame, target, budget=1.5):
+def fit(builder, frame, target, budget=0.7, **options):
     task = "regression" if frame[target].dtype.kind == "f" else "classification"
     builder.build(frame.iloc[:20_000], target, task=task)  # Loads the kernels.
-    return seconds(lambda: builder.build(frame, target, task=task), budget)
+    return seconds(lambda: builder.build(frame, target, task=task, **options), budget)
 
 
 def report(what, ours, theirs, peer="scikit-learn"):
     print(f"{what}: {ours:.3g} s; {peer} {theirs:.3g} s; {theirs / ours:.2f}x", flush=True)
 
 
-def fits(tables):
+def fits(tables, shallow=10):
     ratios = []
     print("| table | depth | dtframework | scikit-learn | YDF | XGBoost | against the fastest | LightGBM, binned |")
     for name, make in tables.items():
         frame, target = make()
-        for depth in (10, None):
+        for depth in (shallow, None):
             ours = fit(cart(depth), frame, target)
             calls = [peer(frame, target, depth) for peer in (*peers.EXACT.values(), peers.lightgbm)]
-            times = [call and seconds(call) for call in calls]
+            times = [call and seconds(call, 0.5) for call in calls]
             ratios.append(min(filter(None, times[:-1])) / ours)
             *exact, binned = (f"{t:.3g} ({t / ours:.1f}x)" if t else "" for t in times)
             cells = [name, str(depth or "full"), f"{ours:.3g}", *exact, f"{ratios[-1]:.1f}x", binned]
@@ -66,6 +66,16 @@ def fits(tables):
 
 def standard():
     fits({name: make for name, make in workloads.STANDARD.items() if has_data() or " x " in name})
+
+
+def real():
+    if has_data():
+        fits(workloads.real(20_000, 10**9), shallow=8)
+
+
+def middling():
+    if has_data():
+        fits(workloads.real(4_000, 20_000), shallow=8)
 
 
 def other():
@@ -81,11 +91,36 @@ def strategies():
     for depth in (10, None):
         theirs = seconds(peers.scikit_learn(*table, depth))
         report(f"Tsallis in NumPy, undeclared, depth {depth}", fit(cart(depth, criterion=Tsallis()), *table), theirs)
-    if has_data():
-        table = reference.load("flights")
-        theirs = seconds(peers.scikit_learn(*table, None))
-        for preset in ("c45", "default"):
-            report(f"{preset} on flights", fit(dt.Builder.preset(preset, n_jobs=peers.THREADS), *table), theirs)
+    if not has_data():
+        return
+    for name, make in workloads.real(20_000, 10**9).items():
+        table = make()
+        for depth in (8, None) if table[0][table[1]].dtype.kind != "f" else ():
+            theirs = seconds(peers.scikit_learn(*table, depth), 0.5)
+            report(f"Tsallis on {name}, depth {depth}", fit(cart(depth, criterion=Tsallis()), *table), theirs)
+    table = reference.load("flights")
+    report(
+        "c45 on flights", fit(dt.Builder.c45(n_jobs=peers.THREADS), *table), seconds(peers.scikit_learn(*table, None))
+    )
+
+
+def calls():
+    """What weights, validation and surrogates add, and one round of boosting."""
+    tables = {name: workloads.STANDARD[name] for name in workloads.STANDARD if has_data() or " x " in name}
+    print("| table | a full tree | with unequal weights | with class weights | Builder() |")
+    for name, make in tables.items():
+        frame, target = make()
+        plain, weights = fit(cart(None), frame, target), np.random.default_rng(0).lognormal(size=len(frame))
+        balanced = frame[target].dtype.kind != "f" and fit(cart(None, class_weight="balanced"), frame, target)
+        others = fit(cart(None), frame, target, sample_weight=weights), balanced, fit(dt.Builder(), frame, target)
+        print(f"| {name} | {plain:.3g} | {' | '.join(f'{t / plain:.2f}x' if t else '' for t in others)} |", flush=True)
+    print(f"cart() on 100,000 x 20 with 30% gaps: {fit(dt.Builder.cart(), *workloads.gaps(100_000)):.3g} s")
+    for name in ("adult", "200,000 x 20, regression") if has_data() else ():
+        frame, target = workloads.STANDARD[name]()
+        dataset, random = cart(4).dataset(frame, target), np.random.default_rng(0)
+        residual, weights = dataset.target - random.random(len(frame)), random.uniform(0.1, 1, len(frame))
+        ours = seconds(lambda d=dataset, y=residual, w=weights: cart(4).build(d, y, sample_weight=w))
+        report(f"a round of boosting on {name}", ours, seconds(peers.boosting_round(frame, target)), "XGBoost")
 
 
 def predict():
@@ -197,7 +232,20 @@ def everything():
         path = Path(folder)
         frame.to_csv(path / "rows.csv", index=False)
         frame.to_parquet(path / "rows.parquet")
+        command = [
+            sys.executable,
+            "-m",
+            "dtframework",
+            "fit",
+            path / "rows.csv",
+            "--preset",
+            "id3",
+            "--max-depth",
+            "10",
+        ]
         calls = {
+            "dtframework fit rows.csv, depth 10": lambda: subprocess.run(command, check=True, capture_output=True),
+            "compare, 5 folds at depth 10": lambda: dt.compare(cart(10), frame, target, folds=5),
             "TreeClassifier.fit": lambda: TreeClassifier(preset="id3").fit(X, frame[target]),
             "read CSV": lambda: cart(0).dataset(path / "rows.csv"),
             "read Parquet": lambda: cart(0).dataset(path / "rows.parquet"),
@@ -220,10 +268,10 @@ def everything():
 
 
 if __name__ == "__main__":
-    every = (standard, other, strategies, predict, reading, small, scaling, limits, everything)
+    every = (real, middling, standard, other, calls, strategies, predict, reading, small, scaling, limits, everything)
     parts = {part.__name__: part for part in every}
     if not has_data():
-        print("DTFRAMEWORK_DATA is not set, so flights, adult and letter are left out.")
+        print("DTFRAMEWORK_DATA is not set, so the real tables are left out.")
     for name in sys.argv[1:] or parts:
         print(f"\n## {name}", flush=True)
         parts[name]()

@@ -1,5 +1,7 @@
 """The tables that the speed benchmarks fit."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification, make_friedman1
@@ -34,6 +36,22 @@ def categories(rows, sizes=(3, 10, 30, 100, 300, 1000, 3000, 5)):
     signal = sum(rng.normal(size=size)[code] for size, code in zip(sizes, codes, strict=True))
     frame = pd.DataFrame({f"c{i}": pd.Series(code).map("v{}".format) for i, code in enumerate(codes)})
     return frame.assign(y=(signal + rng.normal(size=rows) > 0).astype(np.int32)), "y"
+
+
+def real(least, most):
+    """The reference tables with so many rows. Text has categorical dtypes, as the peers get codes made beforehand."""
+
+    def make(name, entry):
+        frame, target = reference.load(name)
+        text = [column for column in frame if not pd.api.types.is_numeric_dtype(frame[column])]
+        return frame.astype(
+            dict.fromkeys(text, "category") | ({target: float} if entry["task"] == "regression" else {})
+        ), target
+
+    entries = reference.index() | reference.index("field")
+    return {
+        name: functools.partial(make, name, entry) for name, entry in entries.items() if least <= entry["rows"] < most
+    }
 
 
 STANDARD = {
