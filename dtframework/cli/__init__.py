@@ -8,6 +8,7 @@ import typer
 
 from dtframework._startup import INTERRUPTED
 from dtframework.cli import checking, growing, using
+from dtframework.cli.compiling import watching_compilation
 from dtframework.cli.interrupt import prompt_interrupt
 from dtframework.cli.options import with_groups
 from dtframework.cli.output import say, standard_output
@@ -46,7 +47,7 @@ def _start(
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 1 for bad input, 2 for bad usage, 130 after Ctrl-C."""
     try:
-        with prompt_interrupt(), standard_output(), warnings.catch_warnings():
+        with prompt_interrupt(), standard_output(), watching_compilation(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
             return int(app(arguments, prog_name="dtframework", standalone_mode=False) or 0)
     except KeyboardInterrupt:

@@ -6,6 +6,7 @@ from dtframework.arrays import Array, Bools, Floats, Ints, lean
 from dtframework.data.sorting import ENTRY, SHIFT
 from dtframework.sources.cells import Cells, Entries, Spans, is_cut, weight_and_sum
 from dtframework.splitters.subsets import sort_by_key
+from dtframework.support.intrinsics import int64
 
 U = np.uint64
 
@@ -35,7 +36,7 @@ def _order(
                 runs, weight, total = runs + 1, 0.0, 0.0
                 run_start[runs] = at + 1
         node = spans.node[item]
-        sort_by_key(key, order, np.int64(0), runs, 0.0 if are_classes else np.sqrt(tally[node, 2] / tally[node, 0]))
+        sort_by_key(key, order, int64(0), runs, 0.0 if are_classes else np.sqrt(tally[node, 2] / tally[node, 0]))
         for run in order[:runs]:
             for at in range(run_start[run], run_start[run + 1]):
                 cells[U(first)], first = copy[at], first + 1
@@ -68,7 +69,7 @@ def _groups(
         low, high = first[owner[at]], end[owner[at]]
         start[at] = base = count
         for cell in range(low, high):
-            place = base + np.int64(cells[cell] & ENTRY) - low
+            place = base + int64(cells[cell] & ENTRY) - low
             found[place], branch[place] = values[cells[cell] >> SHIFT], cell >= cut[at]
         for place in range(base, base + high - low):
             found[count], branch[count] = found[place], branch[place]

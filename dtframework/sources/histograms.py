@@ -13,7 +13,7 @@ from dtframework.data.codes import Codes
 from dtframework.data.sorting import MISSING, SHIFT
 from dtframework.sources.bins import Histograms, NodeRows, add_to_bins
 from dtframework.sources.cells import Cells, Entries, Selection, Spans, add_span
-from dtframework.support.intrinsics import lowest_bit
+from dtframework.support.intrinsics import int64, lowest_bit
 
 U = np.uint64
 
@@ -70,7 +70,7 @@ def _tabulate(
 ) -> int:
     """Write the items' cells to `out`, and where they are to `spans`. Returns the number of items."""
     columns, first_bin, used = room.lists[0], room.lists[1], room.lists[2]
-    n_items, count, width = np.int64(0), np.int64(0), U(entries.values.shape[1] + 1)
+    n_items, count, width = int64(0), int64(0), U(entries.values.shape[1] + 1)
     reciprocal = (U(1) << U(40)) // n_slots + U(1)
     for node in items.nodes:
         first, end, n_columns, n_bins = rows.first[node], rows.end[node], 0, U(0)
@@ -101,7 +101,7 @@ def _tabulate(
                 out.cells, node, codes.feature[column], count, count + n_used, items.only_varied, spans, n_items
             )
             count += n_used * (n_items > before)
-    return int(n_items)
+    return n_items
 
 
 @inner

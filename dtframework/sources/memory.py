@@ -54,6 +54,8 @@ class MemorySource(Source):
 
     def __init__(self, layout: Layout, origin: Flow | _Divided) -> None:
         self.layout, self._parents = layout, None
+        self._large: Histograms | None = None
+        self._family: Family | None = None
         if isinstance(origin, Flow):
             self.flow = origin
         else:
@@ -81,7 +83,7 @@ class MemorySource(Source):
         start, sums = self.flow.start, self.totals.sums
         self.nodes, self.rows = nodes, NodeRows(start.take(nodes), start[1:].take(nodes), self.flow.row)
         self.tally = np.concatenate([sums, self.totals.rows[:, None]], axis=1).take(nodes, axis=0)
-        self._n_slots, self._family, self._large = sums.shape[1] // self.entries.values.shape[1], None, None
+        self._n_slots = sums.shape[1] // self.entries.values.shape[1]
         if self._parents is None:
             self.sorted = self.layout.arrange(self._n_slots, self.flow.row)
         else:

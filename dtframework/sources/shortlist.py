@@ -13,7 +13,7 @@ from dtframework.data.sorting import ENTRY
 from dtframework.sources.base import Shortcuts
 from dtframework.sources.cells import Cells, Entries, Spans, legal_cuts, rows_in, weight_and_sum
 from dtframework.sources.terms import WHOLE_NODE, Terms, look_up
-from dtframework.support.intrinsics import AHEAD, BEYOND_CACHE, prefetch
+from dtframework.support.intrinsics import AHEAD, BEYOND_CACHE, int64, prefetch
 from dtframework.support.tolerance import TIE
 
 U = np.uint64
@@ -96,10 +96,10 @@ def _shortlist(
     gains: Floats,
 ) -> tuple[int, int]:
     """Fill the rows of `ranges` with owners, first cuts, last cuts and items. Returns how many items and ranges."""
-    count = item = listed = np.int64(0)  # A plain 0 would make numba compile what it is passed to twice.
+    count = item = listed = int64(0)
     while item < len(least):
         node, node_first, node_best = spans.node[item], count, -np.inf
-        n_held, weight = np.int64(0), 0.0
+        n_held, weight = int64(0), 0.0
         for label in range(tally.shape[1] - 1):
             classes.held[n_held], weight = label, weight + tally[node, label]
             n_held += tally[node, label] > 0
@@ -142,7 +142,7 @@ def _shortlist(
                 ranges[2, kept] = 0 if is_beaten else ranges[2, at]
                 kept += 1
         count = kept
-    return int(listed), int(count)
+    return listed, count
 
 
 @inner
@@ -235,10 +235,10 @@ def _by_terms(
     left_term, right_term = classes.terms[0], classes.terms[1]
     unit, n_left, n_right, sum_left, sum_right = WHOLE_NODE / weight if bits else 1.0, 0, 0, 0.0, 0.0
     for at in range(sweep.end, sweep.tail):
-        missing[entries.slot[cells[U(at)] & ENTRY]] += np.int64(unit * entries.values[cells[U(at)] & ENTRY, 0])
+        missing[entries.slot[cells[U(at)] & ENTRY]] += int64(unit * entries.values[cells[U(at)] & ENTRY, 0])
     for label in classes.held[:n_held]:
         left[label] = missing[label] * (sweep.side == _LEFT)
-        right[label] = np.int64(unit * tally[label]) - missing[label] * (sweep.side != _RIGHT)
+        right[label] = int64(unit * tally[label]) - missing[label] * (sweep.side != _RIGHT)
         left_term[label], right_term[label] = look_up(term, bits, left[label]), look_up(term, bits, right[label])
         n_left, sum_left, missing[label] = n_left + left[label], sum_left + left_term[label], 0
         n_right, sum_right = n_right + right[label], sum_right + right_term[label]
@@ -247,7 +247,7 @@ def _by_terms(
         if sweep.end - sweep.first > BEYOND_CACHE:
             _fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
         label = U(entries.slot[cell & ENTRY])
-        moved = 1 if counts else np.int64(unit * entries.values[cell & ENTRY, 0])
+        moved = 1 if counts else int64(unit * entries.values[cell & ENTRY, 0])
         gone, staying = left[label] + moved, right[label] - moved
         of_gone, of_staying = look_up(term, bits, gone), look_up(term, bits, staying)
         sum_left, sum_right = sum_left + (of_gone - left_term[label]), sum_right + (of_staying - right_term[label])

@@ -1,10 +1,15 @@
 """Processor instructions that kernels need and numba does not offer. None checks its bounds."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
+
+int64 = cast(Callable[[Any], int], np.int64)
+"""A signed integer. Also for constants: numba compiles a function anew for each plain one that it is passed."""
 
 AHEAD = 48
 """How many steps ahead of a loop to prefetch."""
