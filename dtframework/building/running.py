@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import attrs
 
 from dtframework import registry
-from dtframework.building import planning
+from dtframework.building import classes, planning
+from dtframework.criteria import fitness
 from dtframework.data import Dataset
 from dtframework.engine.grow import grow
 from dtframework.engine.guided import CannotForce, Start
@@ -38,14 +39,19 @@ def run(builder: "Builder", data: Dataset, objective: Objective, start: Start, p
         return given.grow(data) if room is None else BestSubtree(room).build(given)
 
     unpruned = training(builder, data, objective, start, progress)
-    tree = finish(unpruned.then(builder.pruner) if builder.pruner else unpruned)
-    # A pruner that grows from part of the rows may have too few of them to make a forced split.
-    tree = finish(unpruned) if start.forced and not tree.root.forced else tree
+    with classes.blame_classes(data.schema):
+        tree = finish(unpruned.then(builder.pruner) if builder.pruner else unpruned)
+        # A pruner that grows from part of the rows may have too few of them to make a forced split.
+        tree = finish(unpruned) if start.forced and not tree.root.forced else tree
     return tree.with_store(bounded(tree.store, objective))
 
 
 def training(builder: "Builder", data: Dataset, objective: Objective, start: Start, progress: Progress) -> Training:
     """What a pruner works with: the data, and a way to grow unpruned trees from any part of it."""
+    prunes = bool(builder.pruner or builder.max_leaves)
+    fitness.check_targets(objective.criterion, data)
+    if data.schema.classes or prunes:  # A regression tree that is not cut needs no loss.
+        fitness.check_loss(objective.criterion, data)
     given = attrs.asdict(builder, recurse=False, filter=attrs.filters.exclude("n_jobs", "monotone"))
     given["constraints"] = objective.constraints  # These include `monotone`. Threads change no tree.
     recipe = registry.describe(given | {"criterion": objective.criterion, "version": __version__})
@@ -57,6 +63,7 @@ def training(builder: "Builder", data: Dataset, objective: Objective, start: Sta
         report = None if progress is None else lambda done: progress(1 - left + left * share * done)
         # A fold's tree is only scored on these data. If they have no gaps, the cheapest policy does as well as any.
         own = attrs.evolve(builder, missing=Learned()) if for_fold and not data.encoded.has_gaps else builder
+        rules += classes.guards(data.schema, prunes)
         own = attrs.evolve(own, stopping=(*own.stopping, *rules)) if rules else own
         with planning.workers(builder) as workers:
             try:

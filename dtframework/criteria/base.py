@@ -8,8 +8,8 @@ import attrs
 import numpy as np
 
 from dtframework.arrays import Floats, Ints
+from dtframework.criteria.fitness import check_targets
 from dtframework.data import Dataset, Feature
-from dtframework.errors import DataError
 from dtframework.nodes.context import NodeContext
 from dtframework.nodes.measure import NodeMeasure
 from dtframework.registry import Strategy
@@ -170,12 +170,8 @@ class SplitCriterion(SplitScorer, NodeMeasure, SpeedPromises, Strategy):
 
     def prepare(self, data: Dataset) -> "SplitCriterion":
         """Called once per build, to check the data or learn from it. Returns the criterion to use."""
-        if data.target.ndim > 1 and self.default_statistics:
-            raise DataError(
-                f"{len(data.schema.targets)} targets were given ({', '.join(data.schema.targets)}), but this recipe "
-                "predicts one. Grow a tree for each, or choose a criterion for several, such as 'multi_variance' "
-                "from the dtframework-criteria package."
-            )
+        if self.default_statistics:
+            check_targets(self, data)
         return self
 
     def scale(self, sums: Floats) -> Floats:

@@ -82,8 +82,8 @@ def check_stopping_rule(rule: StoppingRule | str, *, criterion: Any = None, exam
     """
     __tracebackhide__ = True
     found = registry.resolve(rule, StoppingRule)
-    if not any(map(found.overrides, ("before", "least_rows", "allows", "after", "keeps"))):
-        raise AssertionError(f"{found!r} must implement before, least_rows, allows, after or keeps.")
+    if not any(map(found.overrides, ("prepare", "before", "least_rows", "allows", "after", "keeps"))):
+        raise AssertionError(f"{found!r} must implement prepare, before, least_rows, allows, after or keeps.")
     builder = id3(criterion, stopping=found)
 
     def law(builder: Builder, data: Dataset) -> None:
@@ -106,6 +106,11 @@ class _Watched(StoppingRule):
 
     def overrides(self, hook: str) -> bool:
         return self.rule.overrides(hook)
+
+    def prepare(self, data: Dataset) -> StoppingRule:
+        prepared = self.rule.prepare(data)
+        require(isinstance(prepared, StoppingRule), f"prepare must return a rule, not {prepared!r}")
+        return _Watched(prepared)
 
     def before(self, frontier: Frontier) -> Bools:
         return _one_by_one(self.rule.before, len(frontier.rows), lambda some: [frontier.take(some)])
