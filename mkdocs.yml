@@ -7,8 +7,16 @@ theme:
   font: false
   features: [content.code.copy, navigation.sections]
 
+hooks: [docs/api/entries.py]
+exclude_docs: "*.py"
+
+extra:
+  polyfills: [assets/iframe-worker.js]
+
 plugins:
-  - search
+  - search:
+      separator: '[\s\-.,:()_]+'
+  - offline
   - mkdocstrings:
       handlers:
         python:
@@ -16,9 +24,11 @@ plugins:
             docstring_style: google
             filters: ["!^_"]
             members_order: source
-            separate_signature: false
+            separate_signature: true
+            show_object_full_path: true
             show_root_heading: true
-            show_signature_annotations: false
+            show_signature_annotations: true
+            signature_crossrefs: true
             show_source: false
 
 markdown_extensions:
@@ -53,6 +63,7 @@ nav:
       - scikit-learn: sklearn.md
       - Command line: cli.md
   - Extending:
+      - Which hook for which idea: guides/index.md
       - From entropy to a tree: vegetation.md
       - Criteria: guides/criteria.md
       - Splitters: guides/splitters.md
@@ -70,5 +81,9 @@ nav:
   - API reference:
       - dtframework: api/core.md
       - Strategies: api/strategies.md
-      - Data and views: api/data.md
-      - Estimators and checks: api/tools.md
+      - Data: api/data.md
+      - Views: api/views.md
+      - The arrays behind a tree: api/nodes.md
+      - Estimators, checks and kernels: api/tools.md
+      - Plugins: api/plugins.md
+      - Types in signatures: api/types.md

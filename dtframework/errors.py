@@ -1,5 +1,7 @@
 """The errors that dtframework raises. Each message names the cause and what to do about it."""
 
+__all__ = ["DTFrameworkError", "DataError", "DataWarning", "ModelFileError", "StrategyError"]
+
 
 class DTFrameworkError(ValueError):
     """Base class of every error that a user's input can cause."""

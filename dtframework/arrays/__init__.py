@@ -10,10 +10,31 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = [
+    "Array",
+    "Bools",
+    "Floats",
+    "Ints",
+    "cores",
+    "first_max",
+    "inner",
+    "kernel",
+    "lean",
+    "lengths",
+    "offsets",
+    "owners",
+    "ranges",
+    "select",
+]
+
 Array = NDArray[Any]
+"""A NumPy array of any type."""
 Floats = NDArray[np.floating[Any]]
+"""An array of floats."""
 Ints = NDArray[np.integer[Any]]
+"""An array of integers."""
 Bools = NDArray[np.bool_]
+"""An array of booleans."""
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
