@@ -63,6 +63,10 @@ class BatchSearch:
         least = self._scorer.least_rows(known, self.categorical)
         return np.zeros(len(known)) if least is None else least
 
+    def most_branches(self) -> float:
+        """The most branches that the stopping rules let a split have."""
+        return min((rule.most_branches for rule in self._scorer.plan.rules), default=np.inf)
+
     def run(self) -> None:
         """Score all that the splitter proposes, and then being missing as a split of its own."""
         try:

@@ -84,6 +84,9 @@ class Batch(Protocol):
     def least_rows(self) -> Floats:
         """For each item, the fewest rows that the stopping rules let a branch hold."""
 
+    def most_branches(self) -> float:
+        """The most branches that the stopping rules let a split have."""
+
 
 @attrs.frozen(eq=False)
 class EveryCut:

@@ -19,6 +19,7 @@ class ChaidMerge(Splitter):
     """One branch for each group of categories that differs significantly from the others.
 
     The two groups with the largest p-value merge, until every pair has `p <= alpha` or two groups are left.
+    They go on merging while there are more than the stopping rules allow.
     A group that is below the minimum leaf size then joins the one most like it. Numbers are first put in bins
     of about equal size, fixed on the whole training set; bins and ordered categories merge only with neighbours.
     Under the `Floating` policy, being missing is one more category, which may merge with any other.
@@ -66,7 +67,8 @@ class ChaidMerge(Splitter):
         columns = (*table.sums.T, table.rows)
         tally = np.array([np.bincount(category, column, start[-1]) for column in columns], float).T
         tally[start[1:][floats] - 1] = np.column_stack([table.missing, table.missing_rows])[floats]
-        group = merge(Categories(start, tally, ordered, floats, batch.least_rows()), batch.criterion, self.alpha)
+        categories = Categories(start, tally, ordered, floats, batch.least_rows(), batch.most_branches())
+        group = merge(categories, batch.criterion, self.alpha)
 
         before = (known if ordered else lengths(table.start)) + floats
         after = np.maximum.reduceat(group, start[:-1]) + 1

@@ -23,6 +23,7 @@ class Categories(NamedTuple):
         ordered: Whether only neighbours may merge.
         floats: For each item, whether its last category holds the missing values, and may merge with any other.
         least: For each item, the fewest rows that a group may hold.
+        most: The most groups that an item may have.
     """
 
     start: Ints
@@ -30,6 +31,7 @@ class Categories(NamedTuple):
     ordered: bool
     floats: Bools
     least: Floats
+    most: float = np.inf
 
 
 def merge(categories: Categories, criterion: SplitCriterion, alpha: float) -> Ints:
@@ -46,7 +48,8 @@ def merge(categories: Categories, criterion: SplitCriterion, alpha: float) -> In
             tally[present] = categories.tally[flat]
             floating = np.where(categories.floats[some], count[some] - 1, -1)
             pairs = _Pairs(criterion, tally, present, floating, categories.ordered)
-            group[flat] = pairs.merged(math.log(alpha) if alpha else -np.inf, categories.least[some])[present]
+            log_alpha = math.log(alpha) if alpha else -np.inf
+            group[flat] = pairs.merged(log_alpha, categories.least[some], categories.most)[present]
     return group
 
 
@@ -72,13 +75,13 @@ class _Pairs:
         self.log_p = np.full(allowed.shape, -np.inf)
         self._test(*allowed.nonzero())
 
-    def merged(self, log_alpha: float, least: Floats) -> Ints:
-        """Merge each item's most alike pair until all differ and are large enough, or two groups are left."""
+    def merged(self, log_alpha: float, least: Floats, most: float) -> Ints:
+        """Merge each item's most alike pair until all differ and are large and few enough, or two are left."""
         item, width = np.arange(len(self.alive)), self.alive.shape[1]
         while len(item := item[self.alive[item].sum(axis=1) > 2]):
             log_p = self.log_p if len(item) == len(self.alive) else self.log_p[item]
             pair, highest = _most_alike(log_p)
-            goes_on = highest > log_alpha
+            goes_on = (highest > log_alpha) | (self.alive[item].sum(axis=1) > most)
             small = self.alive[item] & (self.tally[item, :, -1] < least[item, None]) & ~goes_on[:, None]
             if (forced := small.any(axis=1)).any():
                 involved = small[forced, :, None] | small[forced, None, :]

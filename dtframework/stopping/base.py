@@ -152,6 +152,11 @@ class StoppingRule(Strategy):
         """
         return 0.0
 
+    @property
+    def most_branches(self) -> float:
+        """The most branches that `allows` ever passes, for a splitter that can merge branches until they fit."""
+        return np.inf
+
     def allows(self, candidates: Candidates) -> Bools:
         """On candidates: which of them may be chosen. It is not asked about those that cannot win anyway."""
         return np.ones(len(candidates.rows), bool)

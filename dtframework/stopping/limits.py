@@ -122,6 +122,11 @@ class MaxBranches(StoppingRule):
     limit: int = attrs.field(validator=number(2, whole=True))
     categories_only = True
 
+    @property
+    def most_branches(self) -> float:
+        """The limit."""
+        return self.limit
+
     def allows(self, candidates: Candidates) -> Bools:
         """All of a block or none, as its candidates have the same number of branches."""
         count, branches = candidates.rows.shape

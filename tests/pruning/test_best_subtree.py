@@ -52,8 +52,15 @@ def test_a_split_that_gains_nothing_is_kept_for_those_below_it():
 def test_every_preset_uses_its_budget_although_its_best_split_is_too_wide(preset):
     frame, new = table(0), table(1)
     trees = [dt.Builder.preset(preset, max_leaves=budget).build(frame) for budget in (1, 2, 4, 8, 16)]
-    assert all(budget * 0.5 <= tree.n_leaves <= budget for tree, budget in zip(trees, (1, 2, 4, 8, 16), strict=True))
-    assert (np.diff([squared_error(tree, new) for tree in trees]) <= 0).all()
+    assert all(budget * 0.6 <= tree.n_leaves <= budget for tree, budget in zip(trees, (1, 2, 4, 8, 16), strict=True))
+    assert (np.diff([squared_error(tree, new) for tree in trees]) < 0).all()
+
+
+def test_chaid_merges_its_groups_further_to_fit():
+    frame = table(0)
+    chaid, cart = (dt.Builder.preset(preset, max_leaves=4).build(frame) for preset in ("chaid", "cart"))
+    assert len(dt.Builder.chaid().build(frame).root.children) > 4
+    assert squared_error(chaid, frame) < 1.05 * squared_error(cart, frame)
 
 
 @pytest.mark.parametrize("preset", PRESETS)
