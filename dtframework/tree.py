@@ -375,7 +375,9 @@ class Tree:
     def plot(
         self,
         *,
+        event: Any = None,
         max_depth: int | None = None,
+        max_leaves: int | None = None,
         highlight: Any = None,
         direction: Literal["down", "right"] | None = None,
         title: str | None = None,
@@ -384,15 +386,19 @@ class Tree:
         """Draw the tree on a matplotlib figure of the size that it needs.
 
         Args:
-            max_depth: Fold the nodes at this depth. By default, a large tree folds where it stays readable.
+            event: The class whose rate every node shows and is shaded by. By default the rarer, if there are two.
+            max_depth: Fold the nodes at this depth.
+            max_leaves: Fold the least important nodes until this many ends are left. With neither limit, a large
+                tree folds until it fits a slide.
             highlight: One row, whose path is marked and never folded.
-            direction: Which way the tree grows. By default down, unless that would be too wide.
+            direction: Which way the tree grows. By default down, unless right fits a slide better.
             title: In place of the line that describes the tree.
             ax: Axes to draw on instead. The picture is scaled to fit them.
         """
         from dtframework.views.plot import plot
 
-        return plot(self._outline, max_depth=max_depth, highlight=highlight, direction=direction, title=title, ax=ax)
+        limits: dict[str, Any] = {"max_depth": max_depth, "max_leaves": max_leaves}
+        return plot(Outline(self.store, event), **limits, highlight=highlight, direction=direction, title=title, ax=ax)
 
     def _repr_svg_(self) -> str:
         from dtframework.views.plot import render

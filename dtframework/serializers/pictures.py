@@ -28,11 +28,11 @@ class Text(Serializer):
 
 @attrs.frozen
 class Dot(Serializer):
-    """Graphviz's DOT language. Takes `max_depth`; by default every node is written."""
+    """Graphviz's DOT language. Takes `event` and `max_depth`; by default every node is written."""
 
-    def dumps(self, tree: Tree, **options: Any) -> bytes:
+    def dumps(self, tree: Tree, event: Any = None, **options: Any) -> bytes:
         """The source of the graph."""
-        return dot.to_dot(Outline(tree.store), **options).encode()
+        return dot.to_dot(Outline(tree.store, event), **options).encode()
 
 
 @attrs.frozen
@@ -50,22 +50,22 @@ class GraphML(Serializer):
 
 @attrs.frozen
 class Html(Serializer):
-    """One page that needs no network, to fold, zoom, inspect nodes and try rows. Takes `title` and `max_depth`."""
+    """One page that needs no network, to explore the tree and try rows. Takes `event`, `title` and `max_depth`."""
 
-    def dumps(self, tree: Tree, **options: Any) -> bytes:
+    def dumps(self, tree: Tree, event: Any = None, **options: Any) -> bytes:
         """The page."""
-        return page.to_html(Outline(tree.store), **options).encode()
+        return page.to_html(Outline(tree.store, event), **options).encode()
 
 
 @attrs.frozen
 class _Drawing(Serializer):
     suffix: ClassVar[str]
 
-    def dumps(self, tree: Tree, **options: Any) -> bytes:
+    def dumps(self, tree: Tree, event: Any = None, **options: Any) -> bytes:
         """The picture."""
         from dtframework.views.plot import render
 
-        return render(Outline(tree.store), self.suffix, **options)
+        return render(Outline(tree.store, event), self.suffix, **options)
 
 
 @attrs.frozen

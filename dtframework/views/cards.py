@@ -1,38 +1,23 @@
 """`Card`: what a picture says about one node and the branch into it, whoever draws it."""
 
-import functools
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from dtframework.errors import DataError
+from dtframework.views.asides import Asides
+from dtframework.views.conditions import Condition
 from dtframework.views.outline import ROOT, Branch, Outline
-from dtframework.views.words import counted, inert
+from dtframework.views.words import counted, inert, p_value, percent, width
 
 Shape = Literal["split", "leaf", "empty", "folded"]
 
-_HUES = ("#E69F00", "#0072B2", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")  # Okabe and Ito (2008).
-_RAMP = ("#FFE9A0", "#A5D6B0", "#41A6C4", "#2260A8", "#10245E")  # Darker at every step, so it needs no hue.
-OTHER = "#B4B9C0"
-
-_WHOLE_UP_TO = (28, 10)  # The leaves and depth of the largest tree that is drawn whole.
-_FOLDED_TO = (12, 6)
+_OTHERS = "all others"
 _MOST_BRANCHES, _KEPT_BRANCHES = 30, 15
-_MOST_LISTED = 5
-
-
-def blend(colour: str, other: str, share: float) -> str:
-    """A colour moved some of the way towards another."""
-    pairs = zip(bytes.fromhex(colour[1:]), bytes.fromhex(other[1:]), strict=True)
-    return "#" + bytes(round(a + (b - a) * share) for a, b in pairs).hex()
-
-
-@functools.lru_cache(1024)
-def ramp(place: float) -> str:
-    """The colour of a number that lies this far, from 0 to 1, between the least and the greatest."""
-    step = min(int(place * (len(_RAMP) - 1)), len(_RAMP) - 2)
-    return blend(_RAMP[step], _RAMP[step + 1], place * (len(_RAMP) - 1) - step)
+_MOST_LISTED = 8
+_WIDEST_WHOLE, _WIDEST_ABRIDGED = 72, 52  # Lists of categories, in letters.
+_MOST_BOXES = 1000
 
 
 class Card(NamedTuple):
@@ -41,11 +26,11 @@ class Card(NamedTuple):
     Attributes:
         branch: The branch that leads to it.
         shape: What kind of box it is.
-        label: The branch's test.
+        label: The branch's test, perhaps with its list of categories cut short.
         aside: Whether missing values take the branch.
-        title: The feature that it tests, or its prediction.
-        detail: Its rows, and how sure it is.
-        colour: That of its prediction.
+        title: The feature that it tests; at an end, its event's rate or else its prediction.
+        figure: What the title of a split has no room for: that rate, or a predicted number.
+        details: Lines on its rows, and how sure it is.
         rows: How many training rows it stands for.
     """
 
@@ -54,103 +39,115 @@ class Card(NamedTuple):
     label: str
     aside: str
     title: str
-    detail: str
-    colour: str
+    figure: str
+    details: list[str]
     rows: float
+
+    @property
+    def is_rounded(self) -> bool:
+        """Whether the label has other thresholds than the tree's own."""
+        condition = self.branch.condition
+        return bool(condition and not condition.feature.categories and self.label != condition.label())
+
+    @property
+    def is_abridged(self) -> bool:
+        """Whether the label leaves out categories that the labels of its siblings do not tell."""
+        condition = self.branch.condition
+        return bool(condition and condition.feature.categories and self.label not in (condition.label(), _OTHERS))
 
 
 class Deck:
-    """The cards of a tree, and the colours and scale that they share."""
+    """Makes the cards of a tree, and the notes that they need."""
 
     def __init__(self, outline: Outline) -> None:
-        self.outline, summary = outline, outline.summary
-        shades = [*_HUES, *(blend(hue, to, 0.5) for to in ("#000000", "#ffffff") for hue in _HUES)]
-        coloured = np.sort((-summary.counts[0]).argsort(kind="stable")[: len(shades)]).tolist()
-        self.colours = dict(zip(coloured, shades, strict=False))
-        value = summary.value[:, 0]
-        self.spread = summary.deviation[:, 0] if outline.has_spread else np.zeros(len(value))
-        mean = outline.estimates.mean
-        self.middle = value if mean is None else np.where(outline.estimates.is_moved, mean[:, 0], value)
-        self.scale_to(np.arange(len(value)))
+        self.outline, self.asides = outline, Asides(outline)
+        self._predicting_event = outline.count_leaves(outline.store.label == outline.event)
+        self._has_one_label = bool(self._shared_label(0))
 
-    def scale_to(self, nodes: np.ndarray) -> None:
-        """Let the scale of a regression tree's first output span the values of these nodes."""
-        value = np.array([self.outline.summary.value[nodes, 0], self.middle[nodes]])
-        spread = self.spread[nodes]
-        margin = np.ptp(value) / 4 or spread.max()
-        self.low = float(max((value - spread).min(), value.min() - margin))
-        self.high = float(min((value + spread).max(), value.max() + margin))
-        if value.min() >= 0:
-            self.low = max(self.low, 0.0)
+    def _shared_label(self, node: int) -> str:
+        """With two classes, the one that all leaves below a node predict, if they agree."""
+        outline, count = self.outline, self._predicting_event[node]
+        if outline.event is None or len(outline.classes) != 2 or 0 < count < outline.leaves_below[node]:
+            return ""
+        return outline.classes[outline.event if count else 1 - outline.event]
 
-    def place(self, value: float) -> float:
-        """Where a value lies on that scale, from 0 to 1."""
-        return min(max((value - self.low) / (self.high - self.low), 0), 1) if self.high > self.low else 0.5
+    def notes(self, cards: list[Card]) -> list[str]:
+        """What a reader must know about some cards, besides `Outline.notes`."""
+        outline, notes = self.outline, []
+        if outline.classes and outline.estimates.by_weight:
+            notes.append("Shares are by weight.")
+        if self._has_one_label:
+            notes.append(f"Every leaf predicts {outline.named(self._shared_label(0))}.")
+        if any(card.shape == "leaf" and outline.estimates.is_moved[card.branch.node] for card in cards):
+            notes.append(outline.contrast_note(of_event=True))
+        if any(card.is_rounded for card in cards):
+            notes.append("Long thresholds are rounded, but sort the training rows as the tree does.")
+        return notes + self.asides.notes(card.branch for card in cards)
 
-    def colour(self, node: int) -> str:
-        """The colour of a node's prediction."""
-        if self.outline.classes:
-            return self.colours.get(int(self.outline.store.label[node]), OTHER)
-        return ramp(round(self.place(float(self.outline.summary.value[node, 0])), 2))
-
-    def bar(self, node: int) -> list[tuple[float, float, str]]:
-        """The start, end and colour of each part of a node's bar: classes, or the mean ±1 sd and the prediction."""
-        summary = self.outline.summary
-        if not self.outline.classes:
-            value, spread = float(summary.value[node, 0]), float(self.spread[node])
-            tick = self.place(value) * 0.97
-            middle = float(self.middle[node])
-            band = self.place(middle - spread), self.place(middle + spread), self.colour(node)
-            return [band, (tick, tick + 0.03, "#1F2933")]
-        parts, start = [], 0.0
-        for at, share in enumerate(self.outline.estimates.shares[node].tolist()):
-            if share:
-                parts.append((start, start := start + share, self.colours.get(at, OTHER)))
-        return parts
-
-    def card(self, branch: Branch, *, folded: bool = False) -> Card:
-        """The card at the end of a branch."""
-        outline, node, condition, rows = self.outline, branch.node, branch.condition, self.outline.rows(branch)
-        label = condition.label(_MOST_LISTED) if condition else ""
-        aside = condition.aside(unseen=False, starred=True) if condition else ""
+    def card(self, branch: Branch, *, folded: bool = False, exact: bool = False) -> Card:
+        """The card at the end of a branch. Unless `exact`, its thresholds are as short as the training rows allow."""
+        outline, node, rows = self.outline, branch.node, self.outline.rows(branch)
         shape: Shape = ("leaf" if rows else "empty") if outline.ends(branch) else "folded" if folded else "split"
-        facts = outline.size(node) if rows else ["no rows"]
+        has_rate = outline.event is not None and rows
+        title, figure = outline.event_rate(node) if has_rate else outline.verdict(node), ""
         if shape == "split":
-            facts += ["forced"] * bool(outline.store.forced[node])
-            facts += [f"predicts {outline.verdict(node)}"] * outline.has_spread
-        elif rows:
-            facts += outline.findings(node)
-        folds = f"\n{counted(outline.leaves_below[node], 'leaf', 'leaves')} folded" if shape == "folded" else ""
-        title = inert(outline.feature(node)) if shape == "split" else outline.verdict(node)
-        return Card(branch, shape, label, aside, title, " · ".join(facts) + folds, self.colour(node), rows)
+            figure = title if has_rate else f"predicts {title}" if outline.has_spread else ""
+            title = inert(outline.feature(node))
+        room = 0.0 if exact else float(outline.store.headroom[branch.parent])
+        label = _label(branch.condition.rounded(room)) if branch.condition else ""
+        details = self._details(node, shape) if rows else ["no rows"]
+        return Card(branch, shape, label, self.asides.of(branch), title, figure, details, rows)
 
-    def deal(self, max_depth: int | None, kept: Collection[int], most: int) -> list[Card]:
-        """The cards of one page, level by level.
+    def _details(self, node: int, shape: Shape) -> list[str]:
+        outline, store = self.outline, self.outline.store
+        size, more = outline.size(node), []
+        if shape == "split":
+            size += ["forced"] * bool(store.forced[node])
+            size += [] if np.isnan(store.log_p[node]) else [f"p = {p_value(store.log_p[node])}"]
+        elif outline.event is None:
+            found = outline.findings(node)
+            beside = 1 if outline.classes else 0
+            size, more = size + found[:beside], found[beside:]
+        elif shape == "leaf":
+            probability = percent(outline.summary.value[node, outline.event])
+            more += [f"{outline.probability_name} {probability}"] * bool(outline.estimates.is_moved[node])
+            more += [f"predicts {outline.verdict(node)}"] * (not self._has_one_label)
+        if shape == "folded":
+            more = [*self._runners_up(node), f"{counted(outline.leaves_below[node], 'leaf', 'leaves')} folded"]
+            if not self._has_one_label and (label := self._shared_label(node)):
+                more.append(f"all predict {label}")
+        return [" · ".join(size), *more]
+
+    def _runners_up(self, node: int) -> list[str]:
+        """The other large classes of a folded node, which its title would hide."""
+        outline = self.outline
+        if outline.event is not None or not outline.classes:
+            return []
+        shares = outline.estimates.shares[node]
+        large = (at for at in (-shares).argsort(kind="stable")[:3] if shares[at] >= 0.15)
+        return [f"{outline.classes[at]} {percent(shares[at])}" for at in large if at != outline.store.label[node]]
+
+    def deal(self, opened: Collection[int], kept: Collection[int], exact: Collection[int]) -> list[Card]:
+        """The cards of one picture, level by level.
 
         Args:
-            max_depth: Fold the nodes at this depth. If None, as deep as can be read at a glance.
+            opened: The nodes to unfold.
             kept: Nodes that are never folded or left out.
-            most: The most cards that may be asked for.
+            exact: Nodes whose thresholds are not rounded.
         """
         cards: list[Card] = []
-        level: list[Branch | Card] = [ROOT]
-        ends, is_open, depth = 1, True, self.outline.store.depth[-1]
-        if max_depth is None and self.outline.store.is_leaf.sum() <= _WHOLE_UP_TO[0] and depth <= _WHOLE_UP_TO[1]:
-            max_depth = int(depth)
-        while level:
-            inner = [b for b in level if isinstance(b, Branch) and not self.outline.ends(b)]
-            below = {b.node: self._below(b, kept) for b in inner if is_open or b.node in kept}
-            ends += sum(len(branches) - 1 for branches in below.values())
-            if inner and max_depth is None:
-                is_open &= not inner[0].depth or (ends <= _FOLDED_TO[0] and inner[0].depth < _FOLDED_TO[1])
-            elif inner and max_depth is not None:
-                is_open &= inner[0].depth < max_depth
-            below = {node: branches for node, branches in below.items() if is_open or node in kept}
-            cards += [b if isinstance(b, Card) else self.card(b, folded=b.node not in below) for b in level]
-            level = [branch for branches in below.values() for branch in branches]
-            if len(cards) + len(level) > most:
+        pending: list[Branch | Card] = [ROOT]
+        for item in pending:
+            if isinstance(item, Card):
+                cards.append(item)
+                continue
+            unfolds = not self.outline.ends(item) and (item.node in kept or item.node in opened)
+            cards.append(self.card(item, folded=not unfolds, exact=item.parent in exact))
+            pending += self._below(item, kept) if unfolds else []
+            if len(pending) > _MOST_BOXES:
                 raise DataError(
-                    f"This picture would have more than {most:,} boxes. Lower max_depth, or save the tree as HTML."
+                    f"This picture would have more than {_MOST_BOXES:,} boxes. "
+                    "Lower max_depth or max_leaves, or save the tree as HTML."
                 )
         return cards
 
@@ -163,5 +160,16 @@ class Deck:
         shown, rest = {b.node for b in ranked[:_KEPT_BRANCHES]}, ranked[_KEPT_BRANCHES:]
         rows = sum(map(self.outline.rows, rest))
         stub = Branch(above.node, above.node, above.depth + 1, None, {})
-        card = Card(stub, "folded", "…", "", f"{len(rest):,} more branches", counted(rows, "row"), OTHER, rows)
+        card = Card(stub, "folded", "…", "", f"{len(rest):,} more branches", "", [counted(rows, "row")], rows)
         return [*(b for b in branches if b.node in shown), card]
+
+
+def _label(condition: Condition) -> str:
+    """A branch's test, with as many categories as fit beside an arrow."""
+    whole = condition.label(_MOST_LISTED)
+    if condition.reads_negated and len(condition.codes) > 1:  # Its siblings list what it excludes.
+        return _OTHERS
+    if width(whole) <= _WIDEST_WHOLE:
+        return whole
+    shorter = (condition.label(most) for most in range(_MOST_LISTED, 1, -1))
+    return next((label for label in shorter if width(label) <= _WIDEST_ABRIDGED), None) or condition.label(1)

@@ -11,7 +11,7 @@ from dtframework.arrays import Bools, Floats
 from dtframework.data import Feature, Kind, encode_value
 from dtframework.nodes.node import Split
 from dtframework.nodes.splits import STOP
-from dtframework.views.words import exact, inert, percent, quoted
+from dtframework.views.words import exact, inert, percent, quoted, rounded_up
 
 _ALWAYS_LISTED = 4
 
@@ -86,6 +86,13 @@ class Condition:
         missing, detours = (self.missing, self.detours) if above.missing else (0.0, ())
         return Condition(self.feature, self.low, self.high, both.codes, both.excludes, both.known, missing, detours)
 
+    def rounded(self, room: float) -> "Condition":
+        """With shorter thresholds for numbers, which may rise by less than `room`."""
+        if self.feature.kind is not Kind.NUMBER:
+            return self
+        low, high = (None if end is None else rounded_up(end, room) for end in (self.low, self.high))
+        return attrs.evolve(self, low=low, high=high)
+
     def holds(self, codes: Floats) -> Bools:
         """Which of the feature's encoded values are known and pass."""
         codes = codes.astype(np.float64, copy=False)  # NumPy would round the cut to meet a float32 column.
@@ -134,7 +141,8 @@ class Condition:
         return self.known and self.excludes and not self.codes and self.low is None and self.high is None
 
     @property
-    def _reads_negated(self) -> bool:
+    def reads_negated(self) -> bool:
+        """Whether it is shorter to list the categories that do not pass."""
         return self.unseen and self.n_categories > max(len(self.codes), _ALWAYS_LISTED)
 
     def test(self, most: int | None = None, *, negate: bool = True) -> str:
@@ -153,7 +161,7 @@ class Condition:
             return " and ".join(f"{sign} {self._cut(end)}" for sign, end in ends if end is not None)
         if not self.n_categories:
             return "is unseen"
-        negated = negate and self._reads_negated
+        negated = negate and self.reads_negated
         listed = [self.feature.categories[code] for code in sorted(self.codes)] if negated else self.categories
         if len(listed) == 1:
             return f"{'!=' if negated else '='} {quoted(listed[0])}"
@@ -176,7 +184,7 @@ class Condition:
         """What passes besides `test`: `or missing`, `or missing, unseen`, `or 40% of missing`; else empty.
 
         Args:
-            missing: Whether to mention missing values even if they all simply pass.
+            missing: Whether to mention missing values.
             unseen: Whether to mention unseen categories.
             starred: Whether to speak only of the missing values that no surrogate places, and star them.
         """
@@ -187,9 +195,9 @@ class Condition:
             mark = " by surrogates"
         if self._only_missing:
             return f"{percent(share)} of it{mark}" if 0 < share < 1 else mark.strip()
-        if share and (missing or share < 1 or mark):
+        if share and missing:
             extras.append(f"missing{mark}" if share == 1 else f"{percent(share)} of missing{mark}")
-        if unseen and self.unseen and self.n_categories and self.codes and not self._reads_negated:
+        if unseen and self.unseen and self.n_categories and self.codes and not self.reads_negated:
             extras.append("unseen")
         return f"or {', '.join(extras)}" if extras else ""
 

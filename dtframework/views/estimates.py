@@ -6,6 +6,7 @@ import numpy as np
 
 from dtframework.arrays import Bools, Floats
 from dtframework.nodes.store import NodeStore
+from dtframework.views.rates import observed
 
 _VISIBLE = 0.01  # In probability, or in standard deviations of the target.
 
@@ -16,13 +17,13 @@ class Estimates:
     Smoothing and class weights move a prediction away from them, and every view then shows both.
     """
 
-    def __init__(self, store: NodeStore, predicts_targets: bool) -> None:
+    def __init__(self, store: NodeStore, predicts_targets: bool, event: int | None) -> None:
         self._store, self._summary, self._predicts_targets = store, store.summary, predicts_targets
+        self._event = event
 
     @functools.cached_property
     def _by_class(self) -> Floats:
-        weights, class_weight = self._summary.weighted_counts, self._store.class_weight
-        return weights if class_weight is None else _ratio(weights, class_weight)
+        return observed(self._store)
 
     @functools.cached_property
     def support(self) -> Floats:
@@ -67,7 +68,8 @@ class Estimates:
         """Which nodes predict something visibly different from their own rows."""
         summary, moved = self._summary, np.zeros(len(self._store), bool)
         if self._store.schema.classes:
-            moved = np.abs(self.probability - self.confidence) >= _VISIBLE
+            quoted = np.arange(len(moved)), self._store.label if self._event is None else self._event
+            moved = np.abs(summary.value[quoted] - self.shares[quoted]) >= _VISIBLE
         elif self.mean is not None:
             away = np.abs(summary.value - self.mean) > _VISIBLE * summary.deviation[0]
             moved = (away & ~np.isclose(summary.value, self.mean, rtol=1e-12, atol=0)).any(axis=1)

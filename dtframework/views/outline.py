@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from dtframework.arrays import Floats
+from dtframework.arrays import Bools, Floats
 from dtframework.errors import DataError
 from dtframework.nodes.splits import SPREAD, STOP
 from dtframework.nodes.store import NodeStore
+from dtframework.support.tolerance import LOOSE_TIE
 from dtframework.views.conditions import Condition, Detour, StandIn, Test
 from dtframework.views.estimates import Estimates
+from dtframework.views.rates import Rates, event_of, training_rates
 from dtframework.views.words import amount, counted, exact, inert, percent
 
 
@@ -53,21 +55,25 @@ class Branch(NamedTuple):
 
 
 ROOT = Branch(0, -1, 0, None, {})
-STARRED = "* Unless a surrogate split places the row first."
 
 
-def check_depth(max_depth: Any) -> None:
-    """Refuse a depth that no view can fold at."""
-    if max_depth is not None and (not isinstance(max_depth, numbers.Integral) or max_depth < 0):
-        raise DataError(f"max_depth must be a whole number from 0, not {max_depth!r}.")
+def check_limit(name: str, limit: Any, least: int = 0) -> None:
+    """Refuse a depth or size that no view can fold at."""
+    if limit is not None and (not isinstance(limit, numbers.Integral) or limit < least):
+        raise DataError(f"{name} must be a whole number from {least}, not {limit!r}.")
 
 
 class Outline:
-    """A store's nodes in the user's names and values. Nodes are read only as they are asked for."""
+    """A store's nodes in the user's names and values. Nodes are read only as they are asked for.
 
-    def __init__(self, store: NodeStore) -> None:
+    Attributes:
+        event: The position of the class whose rate views quote: the one named, or else the rarer of two.
+    """
+
+    def __init__(self, store: NodeStore, event: Any = None) -> None:
         self.store, self.schema, self.summary = store, store.schema, store.summary
         self.classes = [exact(label) for label in store.schema.classes]
+        self.event = event_of(store, event)
 
     def column(self, node: int) -> int:
         """The position of the feature that an inner node tests."""
@@ -127,7 +133,7 @@ class Outline:
 
     def walk(self, max_depth: int | None = None) -> Iterator[Branch]:
         """The root and every branch down to a depth, depth first."""
-        check_depth(max_depth)
+        check_limit("max_depth", max_depth)
         pending = [ROOT]
         while pending:
             yield (branch := pending.pop())
@@ -162,12 +168,13 @@ class Outline:
 
     def number(self, value: float, output: int = 0) -> str:
         """An output's value, with the digits needed to tell the tree's predictions apart."""
-        span = self._spans[output]
+        span = self.spans[output]
         extra = math.floor(math.log10(abs(value) / span)) if 0 < span < abs(value) < math.inf else 0
         return amount(value, min(4 + extra, 15))
 
     @functools.cached_property
-    def _spans(self) -> list[float]:
+    def spans(self) -> list[float]:
+        """The range of each output's predictions."""
         return list(np.ptp(self.summary.value, axis=0).tolist())
 
     @functools.cached_property
@@ -195,7 +202,34 @@ class Outline:
     @functools.cached_property
     def estimates(self) -> Estimates:
         """What the nodes' own rows say."""
-        return Estimates(self.store, self.predicts_targets)
+        return Estimates(self.store, self.predicts_targets, self.event)
+
+    @functools.cached_property
+    def rates(self) -> Rates:
+        """The event's observed rate in each node, with its interval and lift."""
+        assert self.event is not None
+        return training_rates(self.store, self.event)
+
+    def event_rate(self, node: int) -> str:
+        """That rate in words, for a node that holds rows: `bad 29%`."""
+        return self._of_event(self.estimates.shares[node])
+
+    def _of_event(self, shares: Floats) -> str:
+        assert self.event is not None
+        label = self.classes[self.event]
+        if not any(map(str.isalpha, label)):  # "1 29%" would read as one number.
+            label = f"{inert(self.schema.targets[0])} = {label}:"
+        return f"{label} {percent(shares[self.event])}"
+
+    @property
+    def probability_name(self) -> str:
+        """What the tree's own estimate is called. Under class weights it is not the chance of the class."""
+        return "probability" if self.store.class_weight is None else "weighted probability"
+
+    def by_costs(self, node: int) -> bool:
+        """Whether costs make a node predict a class that is not its likeliest."""
+        value = self.summary.value[node]
+        return self.store.costs is not None and bool(value[self.store.label[node]] < value.max() - LOOSE_TIE)
 
     def by_output(self, stem: str, values: Floats) -> dict[str, Floats]:
         """`(nodes, outputs)` figures as named columns: `sd`, or `sd(width)` and `sd(height)`."""
@@ -216,7 +250,11 @@ class Outline:
     @functools.cached_property
     def leaves_below(self) -> list[int]:
         """How many leaves that hold rows lie at or below each node."""
-        count: list[int] = (self.store.is_leaf & (self.summary.rows > 0)).astype(int).tolist()
+        return self.count_leaves(True)
+
+    def count_leaves(self, counts: Bools | bool) -> list[int]:
+        """How many of those are among some nodes."""
+        count: list[int] = (self.store.is_leaf & (self.summary.rows > 0) & counts).astype(int).tolist()
         for node, parent in reversed(list(enumerate(self.store.parent.tolist()))[1:]):
             count[parent] += count[node]
         return count
@@ -239,15 +277,21 @@ class Outline:
     def findings(self, node: int, share: str = "{}") -> list[str]:
         """What a node's rows say, and the prediction where it differs: `100%`, `probability 93%`; `mean 7`, `sd 2`.
 
+        Where probabilities differ from shares, both are the event's, as in pictures: `observed bad 29%`.
+
         Args:
             node: A node that holds rows.
             share: How to word the share of the predicted class.
         """
         estimates, found = self.estimates, []
-        if self.classes:
-            found.append(share.format(percent(estimates.confidence[node])) + " by weight" * estimates.by_weight)
+        by_weight = " by weight" * estimates.by_weight
+        if self.event is not None and estimates.any_moved:
+            found.append(f"observed {self.event_rate(node)}{by_weight}")
+            found.append(f"{self.probability_name} of {self._of_event(self.summary.value[node])}")
+        elif self.classes:
+            found.append(share.format(percent(estimates.confidence[node])) + by_weight)
             if estimates.is_moved[node]:
-                found.append(f"probability {percent(estimates.probability[node])}")
+                found.append(f"{self.probability_name} {percent(estimates.probability[node])}")
         elif estimates.mean is not None and estimates.is_moved[node]:
             found.append(f"mean {self.worded(estimates.mean[node].tolist())}")
         if self.has_spread:
@@ -263,28 +307,47 @@ class Outline:
                 parts += self.findings(node, "share {}")
         return "; ".join(parts)
 
+    def contrast_note(self, *, of_event: bool) -> str:
+        """What the second figure is, where predictions differ from the nodes' own rows.
+
+        Args:
+            of_event: Whether the probabilities shown are the event's, if there is one, or the predicted class's.
+        """
+        if not self.classes:
+            return "A mean is that of the node's own rows, where its prediction differs."
+        cause = "class weights and " * (self.store.class_weight is not None) + "any smoothing or constraint"
+        subject = self.classes[self.event] if of_event and self.event is not None else "the node's class"
+        return f"A {self.probability_name} is what the tree predicts for {subject}, after {cause}."
+
     @property
     def notes(self) -> list[str]:
-        """Why predictions differ from the nodes' own rows, if any visibly does."""
-        if not self.estimates.any_moved:
-            return []
-        if not self.classes:
-            return ["A mean is that of the node's own rows. Its prediction differs, as after smoothing."]
-        cause = "smoothing" if self.store.class_weight is None else "class weights and any smoothing"
-        return [f"A probability is what the tree predicts for the node's class, after {cause}."]
+        """What every view of the whole tree says about its costs and its p-values."""
+        costs = self.store.costs
+        notes = [] if costs is None else [f"Costs decide the labels: a leaf predicts {self._cheapest(costs)}."]
+        return notes + ["Each p is the adjusted p-value of the node's split."] * self.is_tested
+
+    @functools.cached_property
+    def is_tested(self) -> bool:
+        """Whether any split has a p-value."""
+        return not np.isnan(self.store.log_p).all()
+
+    def _cheapest(self, costs: Floats) -> str:
+        if self.event is not None and len(self.classes) == 2:
+            event, other = self.event, 1 - self.event
+            false_alarm, miss = costs[other, event] - costs[other, other], costs[event, other] - costs[event, event]
+            if false_alarm > 0 and miss > 0:
+                least = percent(false_alarm / (false_alarm + miss))
+                return f"{self.classes[event]} if its {self.probability_name} of that is above {least}"
+        return "the class with the least expected cost"
 
     def has_surrogates(self, node: int) -> bool:
         """Whether a node has any."""
         return bool(self.store.split_start[node + 1] - self.store.split_start[node] > 1)
 
-    def surrogates(self, node: int) -> list[str]:
-        """Each surrogate of a node in words: `age <= 30 → node 4, age > 30 → node 5`."""
-        first, end = self.store.child_start[node : node + 2].tolist()
-        found = []
-        for column, test in self.tests(node)[1:]:
-            ways = test.ways(self.schema.features[column], end - first)
-            found.append(", ".join(f"{way.text(6)} → node {first + branch}" for way, branch in ways))
-        return found
+    def surrogate_ways(self, node: int) -> list[list[tuple[Condition, int]]]:
+        """For each surrogate of a node, the values that it places and their branches."""
+        count = int(self.store.child_start[node + 1] - self.store.child_start[node])
+        return [test.ways(self.schema.features[column], count) for column, test in self.tests(node)[1:]]
 
     @property
     def title(self) -> str:

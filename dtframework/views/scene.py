@@ -10,14 +10,14 @@ from matplotlib.textpath import text_to_path
 
 from dtframework.arrays import Floats
 from dtframework.views.cards import Card
+from dtframework.views.colours import INK, MUTED
 from dtframework.views.figures import families_for
 from dtframework.views.layout import tidy
 from dtframework.views.words import shortened, width
 
 Direction = Literal["down", "right"]
 
-INK, MUTED = "#1F2933", "#5B6673"
-PAD, BAR, ARROW = 5.0, 7.0, 9.0
+PAD, BAR, ARROW = 4.0, 6.0, 8.0
 _LEAST_WIDTH = 62.0
 
 
@@ -29,8 +29,8 @@ class Style(NamedTuple):
     colour: str = INK
 
 
-HEADING, TITLE, LABEL, SMALL = Style(12, "bold"), Style(10, "bold"), Style(9.5), Style(8, colour=MUTED)
-TINY = Style(6.5, colour=MUTED)
+HEADING, TITLE, LABEL, SMALL = Style(15, "bold"), Style(11, "bold"), Style(10.5), Style(9, colour=MUTED)
+TINY = Style(7.5, colour=MUTED)
 
 
 class Line(NamedTuple):
@@ -45,8 +45,9 @@ class Line(NamedTuple):
 class Typesetter:
     """Breaks and measures text, in fonts that have all its characters."""
 
-    def __init__(self, text: str) -> None:
-        self.families = families_for(text)
+    def __init__(self) -> None:
+        self.families = families_for("")
+        self._characters: set[str] = set()
         self._widths: dict[tuple[str, Style], float] = {}
 
     def font(self, style: Style, scale: float = 1.0) -> FontProperties:
@@ -55,10 +56,14 @@ class Typesetter:
 
     def line(self, text: str, style: Style) -> Line:
         """Text on one line."""
+        if not text.isascii() and not self._characters.issuperset(text):
+            new = "".join(set(text) - self._characters)
+            self._characters.update(new)
+            self.families = list(dict.fromkeys(self.families + families_for(new)))
         if (text, style) not in self._widths:
             measured = text_to_path.get_text_width_height_descent(text, self.font(style), False)[0]
             self._widths[text, style] = measured * 1.03  # Fitting glyphs to pixels can widen them.
-        return Line(text, style, self._widths[text, style], style.size * 1.3)
+        return Line(text, style, self._widths[text, style], style.size * 1.25)
 
     def lines(self, text: str, style: Style, cells: int, most: int = 4) -> list[Line]:
         """Text broken at spaces into lines about `cells` letters wide. A longer word is kept whole, within reason."""
@@ -67,11 +72,16 @@ class Typesetter:
         cells = max(cells * len(text) // width(text), 1)
         # Lines break between the items of a list, and inside only those that are too long for one.
         items = re.split(r"(?<=[,·]) ", text)
-        text = " ".join(item.replace(" ", "\0") if len(item) <= cells else item for item in items)
+        text = " ".join(item.replace(" ", "\0") if len(item) <= 1.4 * cells else item for item in items)
         text = re.sub(r"(<=|>) ", "\\1\0", text)
         parts = textwrap.wrap(text, cells, break_long_words=False, break_on_hyphens=False)
         parts[most - 1 :] = [" ".join(parts[most - 1 :])]
         return [self.line(shortened(part.replace("\0", " ").removesuffix(" ·"), 40), style) for part in parts if part]
+
+    def paragraph(self, text: str, style: Style, room: float) -> list[Line]:
+        """All of a text, on as many lines of about this width as it takes."""
+        letters = int(len(text) * room / self.line(text, style).width * 0.95) if text else 1
+        return [self.line(part, style) for part in textwrap.wrap(text, max(letters, 1), break_on_hyphens=False)]
 
 
 def extent(lines: list[Line]) -> tuple[float, float]:
@@ -80,17 +90,21 @@ def extent(lines: list[Line]) -> tuple[float, float]:
 
 
 class Block(NamedTuple):
-    """A card's lines: those of the branch's `label`, and those above and below the bar in its box."""
+    """A card's lines: those of the branch's `label`, and those above and below the bar in its box.
+
+    If the label `is_abridged`, its lines had no room for all of it.
+    """
 
     label: list[Line]
     title: list[Line]
     detail: list[Line]
+    is_abridged: bool
 
     @property
     def size(self) -> tuple[float, float]:
         """The width and height of the box."""
         wide, high = extent(self.title + self.detail)
-        return max(wide, _LEAST_WIDTH) + 2 * PAD + 4, high + BAR + 2 * PAD + 2
+        return max(wide, _LEAST_WIDTH) + 2 * PAD + 4, high + BAR + 2 * PAD + 3
 
 
 class Scene(NamedTuple):
@@ -119,20 +133,13 @@ class Scene(NamedTuple):
 
 def arrange(cards: list[Card], setter: Typesetter, direction: Direction) -> Scene:
     """Give each level a band for its labels and one for its boxes, so that branches curve through empty space."""
-    axis, cells = (1, 20) if direction == "down" else (0, 28)
-    blocks = [
-        Block(
-            setter.lines(card.label, LABEL, cells, 6) + setter.lines(card.aside, SMALL, 24),
-            setter.lines(card.title, TITLE, 24),
-            [line for part in card.detail.splitlines() for line in setter.lines(part, SMALL, 24)],
-        )
-        for card in cards
-    ]
+    axis = int(direction == "down")
+    blocks = [_block(card, setter, 24 if axis else 20) for card in cards]
     position = {card.branch.node: at for at, card in enumerate(cards) if not card.branch.stops}
     parents = [position.get(card.branch.parent, -1) for card in cards]
     boxes, labels = np.array([block.size for block in blocks]), np.array([extent(block.label) for block in blocks])
     breadths = np.maximum(boxes, labels)[:, 1 - axis]
-    across = tidy(parents, breadths.tolist(), 12.0)
+    across = tidy(parents, breadths.tolist(), 10.0 if axis else 13.0)
     depth = np.array([card.branch.depth for card in cards])
     box, label, bend, leave = (np.column_stack([across, across]) for _ in range(4))
     start = 0.0
@@ -140,7 +147,7 @@ def arrange(cards: list[Card], setter: Typesetter, direction: Direction) -> Scen
         here = depth == level
         if level:
             swing = np.abs(across - across[parents])[here].max()
-            bend[here, axis] = start = start + min(20 + swing / 9, 60)
+            bend[here, axis] = start = start + min(14 + swing / 14, 44)
             start += labels[here, axis].max() + 4
             label[here, axis] = start - 1 - labels[here, axis] / 2
             start += ARROW + 2
@@ -149,3 +156,13 @@ def arrange(cards: list[Card], setter: Typesetter, direction: Direction) -> Scen
     size = np.full(2, (across + breadths / 2).max())
     size[axis] = start
     return Scene(blocks, parents, box, label, bend, leave, axis, size)
+
+
+def _block(card: Card, setter: Typesetter, cells: int) -> Block:
+    label = setter.lines(card.label, LABEL, cells, 6)
+    return Block(
+        label + setter.lines(card.aside, SMALL, 24),
+        setter.lines(card.title, TITLE, 28) + setter.lines(card.figure, LABEL, 28),
+        [line for detail in card.details for line in setter.lines(detail, SMALL, 30)],
+        "".join(card.label.split()) != "".join("".join(line.text for line in label).split()),
+    )

@@ -2,44 +2,14 @@
 
 import numpy as np
 
-from dtframework.nodes.splits import REFUSE, STOP
-from dtframework.views.outline import STARRED, Branch, Outline
+from dtframework.views.asides import Asides
+from dtframework.views.outline import Branch, Outline
 from dtframework.views.table import aligned
-from dtframework.views.words import amount, counted, inert, percent, width
+from dtframework.views.words import amount, counted, inert, p_value, percent, width
 
 _MOST_CLASS_COLUMNS = 6
 _WIDEST_CLASS_COLUMNS = 60
 _MOST_INDENTS = 40  # Beyond this a chain of nodes would print a square of spaces.
-
-
-class _Asides:
-    """Words where missing and unseen values go, except on a node's largest branch, for which one footnote serves."""
-
-    def __init__(self, outline: Outline) -> None:
-        store, rows = outline.store, outline.summary.rows
-        most = np.zeros(len(store))
-        np.maximum.at(most, store.parent[1:], rows[1:])
-        self._is_largest = rows == most[store.parent]
-        ties = np.bincount(store.parent[1:], self._is_largest[1:], len(store)) > 1
-        self._is_largest &= ~ties[store.parent]
-        # Refused rows, and unseen categories that stop at a node, have no line on which to say otherwise.
-        self._names_missing = REFUSE in store.missing
-        self._names_unseen = STOP in store.splits.otherwise[store.split_start[:-1][~store.is_leaf]]
-        self._left_out: set[str] = set()
-
-    def of(self, branch: Branch) -> str:
-        condition = branch.condition
-        assert condition is not None
-        full = condition.aside(starred=True)
-        if branch.stops or not self._is_largest[branch.node]:
-            return full
-        short = condition.aside(missing=self._names_missing, unseen=self._names_unseen, starred=True)
-        self._left_out.update(word for word in ("missing", "unseen") if word in full and word not in short)
-        return short
-
-    def footnote(self) -> list[str]:
-        what = " and ".join(sorted(self._left_out)).capitalize()
-        return ["", f"{what} values take the branch with the most rows, unless a line says otherwise."] * bool(what)
 
 
 def to_text(
@@ -50,13 +20,14 @@ def to_text(
     in_columns = len(names) <= _MOST_CLASS_COLUMNS and sum(map(width, names)) <= _WIDEST_CLASS_COLUMNS
     header = ["node", "rows", *["weight"] * outline.is_weighted, *names * in_columns]
     if names:
-        header += [*["share"] * _shows_share(outline), *outline.contrast]
+        header += [*["share"] * _shows_share(outline), *[outline.probability_name] * outline.estimates.any_moved]
     else:
         header += [*map(inert, outline.outputs), *outline.contrast, *["sd"] * outline.has_spread]
     branches = [b for b in outline.walk(max_depth) if b.is_shown]
-    asides = _Asides(outline)
+    asides, is_tested = Asides(outline, unseen=True), outline.is_tested
+    header += ["p"] * is_tested
     last = {branch.parent: branch for branch in branches}
-    lines, indents, is_starred = [[*header, ""]], [""], False
+    lines, indents, has_surrogates = [[*header, ""]], [""], False
     for branch in branches:
         del indents[max(branch.depth, 1) :]
         stem = indent = indents[-1]
@@ -70,15 +41,15 @@ def to_text(
         words = _words(outline, branch, is_folded, max_categories, asides)
         if not in_columns and outline.rows(branch):
             words += f"  [{outline.tally(branch.node, 2)}]"
-        lines.append([*_figures(outline, branch, in_columns), stem + words])
+        lines.append([*_figures(outline, branch, in_columns), *[_p(outline, branch)] * is_tested, stem + words])
         if not outline.ends(branch) and not is_folded and outline.has_surrogates(branch.node):
-            is_starred = True
+            has_surrogates = True
             notes = _surrogates(outline, branch.node) if surrogates else []
             lines += [[*[""] * len(header), f"{indent}│  {note}"] for note in notes]
-    notes = ["", STARRED + " to_text(surrogates=True) lists them." * (not surrogates)] * is_starred
-    notes += ["", "A missing value is an error at any split that needs it."] * (REFUSE in outline.store.missing)
+    notes = asides.notes(branches, "line")
+    notes += ["to_text(surrogates=True) lists the surrogate splits."] * (has_surrogates and not surrogates)
     table = aligned(lines, [True] * len(header) + [False])
-    return "\n".join([outline.title, "", *table, *_legend(outline), *asides.footnote(), *notes])
+    return "\n".join([outline.title, "", *table, *_legend(outline), *[""] * bool(notes), *notes])
 
 
 def _shows_share(outline: Outline) -> bool:
@@ -87,7 +58,7 @@ def _shows_share(outline: Outline) -> bool:
 
 
 def _legend(outline: Outline) -> list[str]:
-    notes = outline.notes
+    notes = [outline.contrast_note(of_event=False)] * outline.estimates.any_moved + outline.notes
     if _shows_share(outline):
         how = ", by weight" * outline.estimates.by_weight
         notes = [f"Classes are counted in rows. The share is that of the node's predicted class{how}.", *notes]
@@ -109,7 +80,12 @@ def _figures(outline: Outline, branch: Branch, with_counts: bool) -> list[str]:
     return cells
 
 
-def _words(outline: Outline, branch: Branch, is_folded: bool, most: int | None, asides: _Asides) -> str:
+def _p(outline: Outline, branch: Branch) -> str:
+    log_p = outline.store.log_p[branch.node]
+    return "" if branch.stops or np.isnan(log_p) else p_value(log_p)
+
+
+def _words(outline: Outline, branch: Branch, is_folded: bool, most: int | None, asides: Asides) -> str:
     words = branch.condition.text(most, aside=asides.of(branch)) if branch.condition else "all rows"
     if branch.depth and outline.store.forced[branch.parent]:
         words += " [forced]"
@@ -121,5 +97,6 @@ def _words(outline: Outline, branch: Branch, is_folded: bool, most: int | None, 
 
 
 def _surrogates(outline: Outline, node: int) -> list[str]:
-    ways = outline.surrogates(node)
+    first = outline.store.child_start[node]
+    ways = [", ".join(f"{way.text(6)} → node {first + at}" for way, at in one) for one in outline.surrogate_ways(node)]
     return [f"if {inert(outline.feature(node))} is missing: {ways[0]}", *(f"  else {way}" for way in ways[1:])]

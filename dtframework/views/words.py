@@ -1,6 +1,7 @@
 """How values and amounts are written, in every view."""
 
 import datetime
+import decimal
 import math
 import re
 import unicodedata
@@ -24,6 +25,21 @@ def exact(value: Any) -> str:
     return inert(value)
 
 
+def rounded_up(cut: float, room: float) -> float:
+    """The shortest number from `cut` to a little below `cut + room`, unless the cut has at most four digits already.
+
+    Examples:
+        >>> rounded_up(-0.26307441, 0.0002), rounded_up(7073.5, 224.5), rounded_up(2.45, 0.55)
+        (-0.263, 7100.0, 2.45)
+    """
+    if not room or not math.isfinite(cut) or float(f"{cut:.4g}") == cut:
+        return cut
+    as_printed = decimal.Decimal(repr(cut))
+    rounded = (float(decimal.Context(digits, decimal.ROUND_CEILING).plus(as_printed)) for digits in range(1, 18))
+    # The margin keeps it clear of a value such as float32's 0.1, which is just above the 0.1 that users see.
+    return next(number for number in rounded if number - cut <= 0.99 * room)
+
+
 def quoted(value: Any) -> str:
     """A category, in quotes if it could otherwise be misread in a list."""
     return f'"{exact(value)}"' if isinstance(value, str) and _NEEDS_QUOTES.search(value) else exact(value)
@@ -38,10 +54,26 @@ def amount(value: float, digits: int = 4) -> str:
 
 
 def percent(share: float) -> str:
-    """A share, which reads 0% or 100% only if it is."""
-    if 1e-12 < share < 0.005:
-        return "<1%"
-    return ">99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"
+    """A share, with a decimal below 10% and above 99%. It reads 0% or 100% only if it is."""
+    if 1e-12 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1 - 1e-12:
+        return ">99.9%"
+    return f"{100 * share:.{int(not 0.1 <= share <= 0.99)}f}".removesuffix(".0") + "%"
+
+
+def p_value(log_p: float) -> str:
+    """A p-value to two digits, from its logarithm, as it may be too small for a float.
+
+    Examples:
+        >>> p_value(math.log(0.0312)), p_value(math.log(9.99e-7)), p_value(-1000)
+        ('0.031', '1e-6', '5.1e-435')
+    """
+    if log_p >= math.log(1e-3) or math.isinf(log_p):
+        return amount(math.exp(log_p), 2)
+    exponent, rest = divmod(log_p / math.log(10), 1)
+    digits = amount(10**rest, 2)
+    return f"1e{exponent + 1:.0f}" if digits == "10" else f"{digits}e{exponent:.0f}"
 
 
 def counted(count: float, one: str, many: str = "") -> str:

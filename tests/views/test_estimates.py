@@ -47,7 +47,8 @@ def test_100_rows_of_weight_two_and_a_half_are_100_rows_of_weight_250(views):
 
 def test_shares_are_by_weight_and_counts_by_row(views):
     tree = dt.Builder.id3().build(CLASSES, sample_weight=WEIGHTS)
-    assert lacking(views(tree), "4 rows", "weight 12", "75% by weight") == []
+    assert lacking(views(tree), "4 rows", "weight 12", "by weight") == []
+    assert "confidence 75% by weight" in str(tree.rules()[0])
     assert figures(tree, 1) == {"node": "1", "rows": "4", "weight": "12", "a": "3", "b": "1", "share": "75%"}
     rule = tree.rules()[0]
     assert (rule.prediction, rule.rows, rule.weight, rule.support, rule.confidence) == ("b", 4, 12, 0.6, 0.75)
@@ -56,14 +57,14 @@ def test_shares_are_by_weight_and_counts_by_row(views):
 
 def test_class_weights_move_the_probability_but_not_the_share(views):
     tree = dt.Builder.id3(class_weight={"b": 9}).build(CLASSES)
-    assert lacking(views(tree), "25%", "probability 75%") == []
+    assert lacking(views(tree), "a 75%", "weighted probability", " 25%") == []
     row = tree.node_table(CLASSES)[1]
     assert (row["accuracy"], row["new_accuracy"], row["probability"]) == (0.25, 0.25, 0.75)
 
 
 def test_a_smoothed_probability_is_shown_beside_the_share(views):
     tree = dt.Builder.id3(pruner=Shrinkage(8)).build(CLASSES)  # Halfway from 3 / 8 to 3 / 4.
-    assert lacking(views(tree), "75%", "probability 56%") == []
+    assert lacking(views(tree), "a 75%", "probability", " 56%") == []
     assert (figures(tree, 1)["share"], figures(tree, 1)["probability"]) == ("75%", "56%")
     for record in (tree.node_table()[1], tree.rules().table()[0], tree.to_networkx().nodes[1]):
         assert record["probability"] == 9 / 16

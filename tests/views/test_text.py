@@ -18,7 +18,7 @@ def test_the_weather_tree_prints_with_names_counts_and_the_way_of_missing_values
         "node  rows  no  yes",
         "   0    14   5    9  all rows",
         "   1     4   0    4  ├─ outlook = overcast → yes",
-        "   2     5   2    3  ├─ outlook = rainy (or missing)",
+        "   2     5   2    3  ├─ outlook = rainy",
         "   4     3   0    3  │  ├─ windy = FALSE → yes",
         "   5     2   2    0  │  └─ windy = TRUE → no",
         "   3     5   3    2  └─ outlook = sunny",
@@ -30,9 +30,9 @@ def test_the_weather_tree_prints_with_names_counts_and_the_way_of_missing_values
 
 
 @pytest.mark.parametrize(
-    ("gaps", "lines"), [("a", ["x = p → a", "x = q → b"]), ("b", ["x = p → a", "x = q (or missing) → b"])]
+    ("gaps", "lines"), [("a", ["x = p (or missing) → a", "x = q → b"]), ("b", ["x = p → a", "x = q (or missing) → b"])]
 )
-def test_a_line_names_missing_values_only_if_they_avoid_the_largest_branch(gaps, lines):
+def test_a_line_names_missing_values_where_training_saw_them(gaps, lines):
     data = {"x": ["p"] * 9 + ["q"] * 4 + [None], "y": ["a"] * 9 + ["b"] * 4 + [gaps]}
     tree = dt.Builder.cart(missing="learned", pruner=None).build(data)
     assert [line.split("─ ")[1] for line in str(tree).splitlines()[4:6]] == lines
@@ -110,6 +110,12 @@ def test_several_outputs_are_named():
     assert "x > 1.5 → a = 1.5, b = 3.5" in str(tree)
 
 
+def test_a_line_names_missing_values_wherever_the_note_would_be_untrue():
+    tree = dt.Builder.id3().build({"x": [0, 0, 1], "y": list("aab")})
+    assert "(or missing)" not in str(tree)
+    assert "x <= 0.5 (or missing)" in str(tree.refit({"x": [0, 1, 1], "y": list("abb")}))
+
+
 def test_a_forced_split_is_marked():
     builder, data = dt.Builder.id3(), dt.datasets.weather()
     assert "temp = cool [forced]" in str(builder.grow(weather(), data, at=0, split="temp"))
@@ -117,12 +123,12 @@ def test_a_forced_split_is_marked():
 
 def test_surrogates_are_listed_on_request():
     tree = full({"x": [1, 2, 3, 4], "z": [9, 8, 2, 1], "y": list("aabb")}, missing="surrogate")
-    assert "(or missing*)" in str(tree)
+    assert "Missing values follow surrogate splits, or else take the branch with the most rows" in str(tree)
     assert "if x is missing: z <= 5 → node 2, z > 5 → node 1" in tree.to_text(surrogates=True)
 
 
 def test_text_folds_below_a_depth():
-    assert weather().to_text(max_depth=1).endswith("└─ outlook = sunny … 2 leaves")
+    assert "└─ outlook = sunny … 2 leaves\n" in weather().to_text(max_depth=1)
 
 
 def test_awkward_text_is_whole_and_inert():
