@@ -62,9 +62,9 @@ def weights(data: Dataset, class_weight: Floats | None, flow: Flow) -> Floats:
     """Each entry's weight: its size, times its sample and class weights. Without those, `flow.size` itself."""
     weight = flow.size
     if data.sample_weight is not None:
-        weight = weight * data.sample_weight.take(flow.row)
+        weight = weight * _gathered(data.sample_weight, flow.row)
     if class_weight is not None:
-        weight = weight * class_weight.take(data.target.take(flow.row))
+        weight = weight * _gathered(class_weight, _gathered(data.target, flow.row))
     return weight
 
 
@@ -81,12 +81,10 @@ def add_up(
     else:
         totals, statistics = _of_numbers(flow, target.reshape(len(target), data.target[0].size), weight, centre)
     if weight is not flow.size or data.copies is not None:
-        squares = weight * weight / np.where(flow.size > 0, flow.size, 1)
-        if data.copies is not None:
-            squares *= data.copies.take(flow.row)
-        totals = totals._replace(
-            squares=_sums(flow.start, statistics._replace(values=squares[:, None]), n_classes or 1)
-        )
+        counts, squares = np.zeros((2, len(totals.rows), n_classes or 1))
+        counted = weight if data.copies is None else weight * data.copies.take(flow.row)
+        _count_rows(flow, statistics.slot, weight, counted, counts, squares)
+        totals = totals._replace(rows=np.einsum("nk->n", counts), counts=counts[:, :n_classes], squares=squares)
     if not (n_classes or measure.centred):
         totals = totals._replace(centre=totals.centre[:, :0])
     elif measure.default_statistics:
@@ -99,36 +97,33 @@ def add_up(
     return totals._replace(sums=_sums(flow.start, statistics, n_slots)), statistics
 
 
-def _gathered(target: Array, row: Ints) -> Array:
-    """`target[row]`. NumPy would first convert the rows to int64, which takes longer than the gathering."""
-    if target.ndim > 1:
-        return target.take(row, axis=0)
-    found, target = np.empty(len(row), target.dtype), target.view()
-    target.setflags(write=False)  # Writable or not would be two types to compile for.
-    _gather(target, row, found)
+def _gathered(values: Array, row: Ints) -> Array:
+    """`values[row]`. NumPy would first convert the rows to int64, which takes longer than the gathering."""
+    if values.ndim > 1:
+        return values.take(row, axis=0)
+    found, values = np.empty(len(row), values.dtype), values.view()
+    values.setflags(write=False)  # Writable or not would be two types to compile for.
+    _gather(values, row, found)
     return found
 
 
 @lean
-def _gather(target: Array, row: Ints, out: Array) -> None:
+def _gather(values: Array, row: Ints, out: Array) -> None:
     for entry in range(len(row)):
-        out[entry] = target[U(row[entry])]
+        out[entry] = values[U(row[entry])]
 
 
 def _of_classes(flow: Flow, target: Ints, weight: Floats, n_classes: int) -> tuple[Totals, Statistics]:
-    """With the default statistics."""
+    """With the default statistics, and weights for rows."""
     statistics, none = Statistics(target, weight[:, None]), np.empty((len(flow.start) - 1, 0))
-    counts = weighted = _sums(flow.start, statistics, n_classes)
-    rows = total = np.einsum("nk->n", weighted)
-    if weight is not flow.size:
-        counts = _sums(flow.start, Statistics(target, flow.size[:, None]), n_classes)
-        rows = np.einsum("nk->n", counts)
+    counts = _sums(flow.start, statistics, n_classes)
+    rows = np.einsum("nk->n", counts)
     same = np.einsum("nk->n", np.sign(counts)) <= 1
-    return Totals(rows, total, counts, weighted, none, none, none, same, none, weighted), statistics
+    return Totals(rows, rows, counts, counts, none, none, none, same, none, counts), statistics
 
 
 def _of_numbers(flow: Flow, target: Floats, weight: Floats, centre: Floats | None) -> tuple[Totals, Statistics]:
-    """With the default statistics of the last target, centred."""
+    """With the default statistics of the last target, centred, and weights for rows."""
     nodes = len(flow.start) - 1
     mean, deviation = np.zeros((2, nodes, target.shape[1]))
     centre = mean if centre is None or not centre.size else np.array(centre)
@@ -136,11 +131,8 @@ def _of_numbers(flow: Flow, target: Floats, weight: Floats, centre: Floats | Non
     statistics = Statistics(np.zeros(len(target), np.int32), np.empty((len(target), 3)))
     if not _moments(flow.start, target, weight, centre, mean, deviation, same, sums, statistics.values):
         raise DataError("The target is too large to square (beyond about 1e150). Rescale it.")
-    total: Floats = sums[:, 0].copy()
-    rows = total
-    if weight is not flow.size:
-        rows = _sums(flow.start, statistics._replace(values=flow.size[:, None]), 1)[:, 0]
-    return Totals(rows, total, none, none, none, mean, deviation, same, centre, sums), statistics
+    rows = sums[:, 0].copy()
+    return Totals(rows, rows, none, none, none, mean, deviation, same, centre, sums), statistics
 
 
 def _weighted(found: Floats | Slotted, weight: Floats) -> tuple[Statistics, int]:
@@ -183,6 +175,16 @@ def _add(start: Ints, slot: Ints, values: Floats, sums: Floats) -> None:
                 first, second = first + value * (1 - slot[U(entry)]), second + value * slot[U(entry)]
             sums[node, sums.shape[1] - width + column] = second
             sums[node, column] = first
+
+
+@lean
+def _count_rows(flow: Flow, slot: Ints, weight: Floats, with_copies: Floats, counts: Floats, squares: Floats) -> None:
+    """Add up, by node and slot, the entries' sizes and their observations' squared weights."""
+    for node in range(len(counts)):
+        for entry in range(U(flow.start[node]), U(flow.start[node + 1])):
+            size = flow.size[entry]
+            counts[node, U(slot[entry])] += size
+            squares[node, U(slot[entry])] += weight[entry] * with_copies[entry] / size if size else 0.0
 
 
 @lean
