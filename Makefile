@@ -22,6 +22,7 @@ docs: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m tests.benchmarks.speed $(ONLY)
+	$(if $(ONLY),,$(BIN)/python -m tests.benchmarks.rows)
 
 quality: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.benchmarks.quality

@@ -66,6 +66,7 @@ nav:
       - Which hook for which idea: guides/index.md
       - From entropy to a tree: vegetation.md
       - Criteria: guides/criteria.md
+      - Criteria that need the rows: guides/rows.md
       - Splitters: guides/splitters.md
       - Stopping rules: guides/stopping.md
       - Missing-value policies: guides/missing.md

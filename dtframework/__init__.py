@@ -18,7 +18,7 @@ from dtframework import (
 from dtframework.builder import Builder
 from dtframework.comparison import Comparison, compare
 from dtframework.constraints import Constraint
-from dtframework.criteria import ImpurityCriterion, SplitCriterion
+from dtframework.criteria import ImpurityCriterion, RowCriterion, RowGroups, SplitCriterion
 from dtframework.data import Dataset, Feature, Kind, Schema, read
 from dtframework.errors import DataError, DataWarning, DTFrameworkError, ModelFileError, StrategyError
 from dtframework.missing import MissingValuePolicy
@@ -57,6 +57,8 @@ __all__ = [
     "NodeSplitter",
     "Pruner",
     "Records",
+    "RowCriterion",
+    "RowGroups",
     "Rows",
     "Schema",
     "Serializer",

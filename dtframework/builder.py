@@ -23,7 +23,8 @@ from dtframework.missing.base import MissingValuePolicy
 from dtframework.nodes import editing
 from dtframework.nodes.bounds import bounded
 from dtframework.nodes.node import Node, Split
-from dtframework.nodes.replay import refitted
+from dtframework.nodes.replay import refitted, with_rows, without_rows
+from dtframework.nodes.rowwise import refuse_sums
 from dtframework.nodes.shrinkage import refitted_and_shrunk
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective
@@ -162,10 +163,22 @@ class Builder:
         return cls(**presets.chaid() | keywords)
 
     @classmethod
+    def ctree(cls, **keywords: Any) -> "Builder":
+        """Conditional inference trees: a permutation test chooses the feature and when to stop, with no pruning."""
+        return cls(**presets.ctree() | keywords)
+
+    @classmethod
     def preset(cls, name: str, **keywords: Any) -> "Builder":
-        """A recipe by name: `"default"`, `"id3"`, `"c45"`, `"cart"` or `"chaid"`."""
+        """A recipe by name: `"default"`, `"id3"`, `"c45"`, `"cart"`, `"chaid"` or `"ctree"`."""
         known: dict[str, Callable[..., Builder]]
-        known = {"default": cls, "id3": cls.id3, "c45": cls.c45, "cart": cls.cart, "chaid": cls.chaid}
+        known = {
+            "default": cls,
+            "id3": cls.id3,
+            "c45": cls.c45,
+            "cart": cls.cart,
+            "chaid": cls.chaid,
+            "ctree": cls.ctree,
+        }
         if (key := str(name).lower().replace(".", "")) not in known:
             raise StrategyError(f"No preset is named {name!r}. Available: {', '.join(known)}.")
         return known[key](**keywords)
@@ -281,11 +294,11 @@ class Builder:
             subtree = subtree.with_store(attrs.evolve(subtree.store, forced=np.arange(subtree.n_nodes) == 0))
         else:
             subtree = running.run(self, rows, objective, start)
-        store, recipe = editing.grafted(store, node.id, subtree.store), subtree.recipe
+        store, recipe = with_rows(editing.grafted(store, node.id, subtree.store), objective, dataset), subtree.recipe
         if node.id and "shrinkage" in recipe:  # One strength serves the whole tree, and the tree's own comes first.
             strength = recipe["shrinkage"] = tree.recipe.get("shrinkage", recipe["shrinkage"])
             store = refitted_and_shrunk(store, objective, dataset, strength)
-        return Tree(bounded(store, objective), recipe)
+        return Tree(without_rows(bounded(store, objective)), recipe)
 
     def rank_splits(
         self, data: Any, target: Any = None, *, tree: Tree | None = None, at: Any = 0, **options: Any
@@ -347,6 +360,7 @@ class Builder:
     ) -> Iterator[Dataset]:
         """As `dataset`, for a `with` block. It also takes a Dask frame, which the workers hold until the block ends."""
         if backend := backend_for(data):
+            refuse_sums(self.criterion, "the data is in partitions")
             with backend.make_dataset(data, target, **self._task_and_side(task, side), **options) as dataset:
                 yield self._counted(dataset)
         else:
@@ -359,7 +373,8 @@ class Builder:
             raise StrategyError(f"{self.criterion!r} serves {served}, not {task}. Choose another criterion.")
         if self.class_weight is not None or self.costs is not None:
             served = served or "classification"
-        return {"task": task or served, "side": side or self.criterion.side_columns}
+        staying = {"side_features": self.criterion.side_features} if self.criterion.side_features else {}
+        return {"task": task or served, "side": side or self.criterion.side_columns, **staying}
 
     def _counted(self, dataset: Dataset) -> Dataset:
         """The rows that count, once it is clear that they have the criterion's columns."""

@@ -264,7 +264,8 @@ def _name_of(builder: Any) -> str:
     if isinstance(builder, str):
         return builder
     return next(
-        (name for name in ("default", "id3", "c45", "cart", "chaid") if builder == Builder.preset(name)), "builder"
+        (name for name in ("default", "id3", "c45", "cart", "chaid", "ctree") if builder == Builder.preset(name)),
+        "builder",
     )
 
 
@@ -309,7 +310,8 @@ def _encoded(builders: dict[str, Builder], table: Any, target: Any, options: dic
         raise StrategyError("Some of the builders serve classification and others regression. Compare them apart.")
     side = sorted({name for builder in builders.values() for name in builder.criterion.side_columns})
     options = options | {"task": options.get("task") or next(iter(tasks), None), "side": options.get("side") or side}
-    return make_dataset(table, target, **options)
+    features = {name for builder in builders.values() for name in builder.criterion.side_features}
+    return make_dataset(table, target, side_features=features, **options)
 
 
 def _trials(

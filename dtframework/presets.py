@@ -2,11 +2,20 @@
 
 from typing import Any
 
-from dtframework.criteria import AdjustedP, ByTask, C45Ratio, Gini, InformationGain, Variance
+from dtframework.criteria import AdjustedP, ByTask, C45Ratio, ConditionalInference, Gini, InformationGain, Variance
 from dtframework.missing import Floating, Fractional, Learned, Surrogate
 from dtframework.pruning import CostComplexity, Pessimistic
 from dtframework.splitters import ChaidMerge, Multiway, SnappedThreshold, Subsets, Threshold
-from dtframework.stopping import C45Sizes, Collapse, MinExpected, NoMerit, Significance
+from dtframework.stopping import (
+    C45Sizes,
+    Collapse,
+    MinBranchShare,
+    MinExpected,
+    MinSamplesLeaf,
+    MinSamplesSplit,
+    NoMerit,
+    Significance,
+)
 
 
 def id3() -> dict[str, Any]:
@@ -53,5 +62,17 @@ def chaid() -> dict[str, Any]:
         "categorical_splitter": ChaidMerge(),
         "stopping": (Significance(), MinExpected()),
         "missing": Floating(),
+        "pruner": None,
+    }
+
+
+def ctree() -> dict[str, Any]:
+    """The feature by a permutation test, two branches, partykit's least sizes, no pruning."""
+    return {
+        "criterion": ConditionalInference(),
+        "numeric_splitter": Threshold(),
+        "categorical_splitter": Subsets(exhaustive=12),
+        "stopping": (MinSamplesSplit(20), MinSamplesLeaf(7), MinBranchShare(0.01)),
+        "missing": Surrogate(count=0),
         "pruner": None,
     }

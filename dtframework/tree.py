@@ -355,22 +355,33 @@ class Tree:
         """
         return drift.drift(self._outline, data, Sampling(sample_weight, frequency))
 
-    def refit(self, data: Any, target: Any = None, *, sample_weight: Any = None, frequency: Any = None) -> "Tree":
+    def refit(
+        self,
+        data: Any,
+        target: Any = None,
+        *,
+        sample_weight: Any = None,
+        frequency: Any = None,
+        side: Mapping[str, Any] | None = None,
+    ) -> "Tree":
         """A tree with the same splits and routes for missing values, whose nodes are estimated from `data` alone.
 
-        The arguments are those of `evaluate`. A node that no row reaches predicts as its parent does. A tree from
-        the default pruner has its predictions shrunk again, with the same strength.
+        `side` is as for `Builder.build`, and the other arguments are those of `evaluate`. A node that no row reaches
+        predicts as its parent does. A tree from the default pruner has its predictions shrunk again, with the same
+        strength.
         """
         objective = self.objective()
-        rows = arrivals.labelled(self.store, data, target, Sampling(sample_weight, frequency), objective)
+        rows = arrivals.labelled(self.store, data, target, Sampling(sample_weight, frequency), objective, side)
         if self.classes and (unseen := np.count_nonzero(rows.target < 0)):
             raise DataError(
                 f"{unseen:,} of {len(rows):,} rows have a class that the tree does not know. "
                 "Leave them out, or grow a new tree."
             )
         if strength := self._recipe.get("shrinkage"):
-            return self.with_store(shrinkage.refitted_and_shrunk(self.store, objective, rows, strength)).bounded()
-        return self.with_store(replay.refitted(self.store, objective, rows))
+            store = bounded(shrinkage.refitted_and_shrunk(self.store, objective, rows, strength), objective)
+        else:
+            store = replay.refitted(self.store, objective, rows)
+        return self.with_store(replay.without_rows(store))
 
     def plot(
         self,

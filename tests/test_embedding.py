@@ -39,7 +39,7 @@ def test_a_forked_child_builds_after_its_parent_did():
         assert pool.apply_async(predictions).get(timeout=60) == expected
 
 
-@pytest.mark.parametrize("preset", ["default", "c45", "cart", "chaid"])
+@pytest.mark.parametrize("preset", ["default", "c45", "cart", "chaid", "ctree"])
 def test_building_is_silent_and_changes_neither_input_nor_global_state(preset, capfd):
     X, y = (array[:300].copy() for array in table())
     X[::7, 0] = np.nan

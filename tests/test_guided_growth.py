@@ -11,7 +11,7 @@ def splits(node):
     return [below.split for below in node.walk()]
 
 
-@pytest.mark.parametrize("preset", ["default", "id3", "c45", "cart", "chaid"])
+@pytest.mark.parametrize("preset", ["default", "id3", "c45", "cart", "chaid", "ctree"])
 def test_a_useless_forced_split_is_kept_marked_and_saved(preset, tmp_path):
     builder = dt.Builder.preset(preset)
     tree = builder.build(PENGUINS)
@@ -89,7 +89,7 @@ def test_statistics_are_recomputed_from_the_data():
     assert [node.prediction for node in guided] == [4, 2, 6, 5, 7]
 
 
-@pytest.mark.parametrize("preset", ["default", "id3", "c45", "cart", "chaid"])
+@pytest.mark.parametrize("preset", ["default", "id3", "c45", "cart", "chaid", "ctree"])
 @pytest.mark.parametrize("target", ["species", "island"])
 def test_a_stump_equals_the_one_with_its_own_split_forced(preset, target):
     builder, data = dt.Builder.preset(preset, max_depth=1), dt.datasets.penguins()

@@ -10,7 +10,7 @@ import pytest
 import dtframework as dt
 from tests.observations import regrouped
 
-presets = pytest.mark.parametrize("preset", ["default", "id3", "c45", "cart", "chaid"])
+presets = pytest.mark.parametrize("preset", ["default", "id3", "c45", "cart", "chaid", "ctree"])
 LABELS = ["A"] * 10 + ["B"] * 10
 
 
@@ -48,7 +48,7 @@ def test_two_values_are_separated_as_the_split_says(preset, pair, tmp_path):
     assert dt.load(tmp_path / "tree.json").root.split.threshold == cut
 
 
-@pytest.mark.parametrize("preset", ["default", "id3", "cart", "chaid"])
+@pytest.mark.parametrize("preset", ["default", "id3", "cart", "chaid", "ctree"])
 @pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1, 1e9), (1e12, 0)])
 def test_the_scale_of_a_target_changes_no_split(preset, scale, shift):
     rng = np.random.default_rng(0)
@@ -66,7 +66,7 @@ def test_a_small_step_is_found_beside_an_outlier():
     assert list(tree.predict({"x": range(21)})) == list(y)
 
 
-@pytest.mark.parametrize("preset", ["default", "id3", "cart", "chaid"])
+@pytest.mark.parametrize("preset", ["default", "id3", "cart", "chaid", "ctree"])
 def test_a_constant_target_is_one_exact_leaf(preset):
     tree = dt.Builder.preset(preset).build({"x": range(30)}, [1234.56] * 30)
     assert (tree.n_leaves, tree.root.prediction, tree.root.stop_reason) == (1, 1234.56, "pure")

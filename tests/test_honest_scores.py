@@ -74,7 +74,7 @@ def test_coin_flips_of_weight_100_score_chance(validate, random):
     assert leaves <= 5
 
 
-@pytest.mark.parametrize("preset", ["id3", "c45", "cart", "chaid"])
+@pytest.mark.parametrize("preset", ["id3", "c45", "cart", "chaid", "ctree"])
 @pytest.mark.parametrize("kind", ["weights", "copies", "bands"])
 def test_noise_scores_chance_under_every_classic(random, preset, kind):
     features = random.integers(0, 5, (1500, 4)) if kind == "bands" else random.normal(size=(1500, 2))

@@ -101,7 +101,7 @@ def test_a_tree_loads_and_predicts_without_the_strategies_that_grew_it(tmp_path)
         dt.load(path).refit(dt.datasets.weather())
 
 
-@pytest.mark.parametrize("preset", ["default", "id3", "cart", "chaid"])
+@pytest.mark.parametrize("preset", ["default", "id3", "cart", "chaid", "ctree"])
 @pytest.mark.parametrize("target", [list("aabb"), [0.5, 0.5, 1.5, 1.5]])
 def test_a_presets_recipe_names_each_strategy_as_it_is_registered(preset, target):
     recipe = dt.Builder.preset(preset).build({"x": [1, 2, 3, 4] * 10}, target * 10).recipe
@@ -121,7 +121,7 @@ def test_a_pickle_holds_the_versioned_form_and_labels_of_any_type():
         pickle.loads(pickled.replace(b'"version": 2', b'"version": 9'))
 
 
-@pytest.mark.parametrize("preset", ["default", "id3", "c45", "cart", "chaid"])
+@pytest.mark.parametrize("preset", ["default", "id3", "c45", "cart", "chaid", "ctree"])
 def test_a_pickled_estimator_names_no_module_that_is_free_to_move(preset):
     from dtframework.sklearn import TreeClassifier
 

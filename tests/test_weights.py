@@ -5,7 +5,7 @@ import pytest
 
 import dtframework as dt
 
-PRESETS = ["default", "id3", "c45", "cart", "chaid"]
+PRESETS = ["default", "id3", "c45", "cart", "chaid", "ctree"]
 
 
 def planted(rows=400, task="classification", seed=0):

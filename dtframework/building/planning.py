@@ -14,10 +14,12 @@ from dtframework.data.partitioned import Partitioned
 from dtframework.engine.plan import Plan
 from dtframework.errors import DataError, StrategyError, blame
 from dtframework.nodes.context import NodeContext
+from dtframework.nodes.replay import with_rows
 from dtframework.nodes.summary import Objective
 from dtframework.sources.base import Source
 from dtframework.sources.chunks import Chunks
 from dtframework.sources.memory import MemorySource
+from dtframework.sources.rows import RowSource
 from dtframework.stopping import MaxDepth, MinSamplesLeaf
 from dtframework.stopping.base import StoppingRule, alternatives
 from dtframework.support.workers import Workers
@@ -46,10 +48,11 @@ def prepared(builder: "Builder", data: Dataset, objective: Objective, workers: W
         policy=builder.missing,
         max_features=count_features(builder.max_features, len(data.schema.features)),
         spreads=builder.missing.spreads and data.encoded.has_gaps,
+        with_rows=lambda store: with_rows(store, objective, data),
     )
     if isinstance(data, Partitioned):
         return plan, Chunks.of(data, objective, plan.spreads)
-    return plan, MemorySource.of(data, objective, workers, plan.spreads)
+    return plan, (RowSource if plan.row_criterion else MemorySource).of(data, objective, workers, plan.spreads)
 
 
 def rules(builder: "Builder") -> tuple[StoppingRule, ...]:

@@ -16,6 +16,7 @@ from dtframework.engine.guided import CannotForce, Start
 from dtframework.errors import DataError
 from dtframework.missing import Learned
 from dtframework.nodes.bounds import bounded
+from dtframework.nodes.replay import without_rows
 from dtframework.nodes.summary import Objective
 from dtframework.pruning.base import Training
 from dtframework.pruning.best_subtree import BestSubtree
@@ -43,7 +44,7 @@ def run(builder: "Builder", data: Dataset, objective: Objective, start: Start, p
         tree = finish(unpruned.then(builder.pruner) if builder.pruner else unpruned)
         # A pruner that grows from part of the rows may have too few of them to make a forced split.
         tree = finish(unpruned) if start.forced and not tree.root.forced else tree
-    return tree.with_store(bounded(tree.store, objective))
+    return tree.with_store(without_rows(bounded(tree.store, objective)))
 
 
 def training(builder: "Builder", data: Dataset, objective: Objective, start: Start, progress: Progress) -> Training:

@@ -5,10 +5,15 @@ from dtframework.criteria.c45 import C45Ratio
 from dtframework.criteria.chaid import AdjustedP
 from dtframework.criteria.charged import Charged, ChargedGain, ChargedVariance
 from dtframework.criteria.classification import ChiSquare, GainRatio, Gini, InformationGain
+from dtframework.criteria.conditional import ConditionalInference
+from dtframework.criteria.quantile import AbsoluteError, Quantile
 from dtframework.criteria.regression import Poisson, Variance
+from dtframework.criteria.rows import RowCriterion
 from dtframework.nodes.measure import NodeMeasure
+from dtframework.nodes.rowwise import RowGroups, RowMeasure
 
 __all__ = [
+    "AbsoluteError",
     "AdjustedP",
     "ByTask",
     "C45Ratio",
@@ -16,6 +21,7 @@ __all__ = [
     "ChargedGain",
     "ChargedVariance",
     "ChiSquare",
+    "ConditionalInference",
     "Finalists",
     "GainRatio",
     "Gini",
@@ -23,6 +29,10 @@ __all__ = [
     "InformationGain",
     "NodeMeasure",
     "Poisson",
+    "Quantile",
+    "RowCriterion",
+    "RowGroups",
+    "RowMeasure",
     "SpeedPromises",
     "SplitCriterion",
     "SplitScorer",

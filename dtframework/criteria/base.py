@@ -1,7 +1,7 @@
 """The interface of split criteria."""
 
 import abc
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
@@ -16,6 +16,7 @@ from dtframework.registry import Strategy
 from dtframework.support.inheritance import owner, withdraw
 
 if TYPE_CHECKING:
+    from dtframework.splitters.base import ValueSums
     from dtframework.stopping.base import Candidates
 
 
@@ -34,6 +35,7 @@ class Finalists:
         sums: `(nodes, statistics)` each node's sums.
         groups: The splits' sums, in groups with the same number of branches; read them through `map`.
         context: What the nodes inherit from their paths.
+        tables: Fetches sums by value; read them through `by_value`.
     """
 
     features: tuple[Feature, ...]
@@ -46,6 +48,8 @@ class Finalists:
     sums: Floats
     groups: tuple[tuple[Ints, Floats, Floats], ...]
     context: NodeContext
+    tables: Callable[[Ints, Callable[["ValueSums", bool], None]], None]
+    _nodes: Ints | None = None
 
     @property
     def above(self) -> Floats:
@@ -63,8 +67,27 @@ class Finalists:
             result[where] = formula(children, left_out)
         return result.reshape(self.score.shape)
 
+    def by_value(self, formula: Callable[["ValueSums", bool], Floats], shape: tuple[int, ...] = ()) -> Floats:
+        """Apply `formula(table, categorical)` to the sums by value of every feature, which takes a pass over the rows.
+
+        Each `table` holds some items, whose features are all `categorical` or all ordered. `table.node` indexes these
+        finalists. The formula gives `(items, *shape)` numbers, and may be called on several threads.
+
+        Returns:
+            `(nodes, features, *shape)`, with NaN where a feature has only one value or was not searched.
+        """
+        result = np.full((*self.score.shape, *shape), np.nan)
+        nodes = np.arange(len(self.rows)) if self._nodes is None else self._nodes
+
+        def visit(table: "ValueSums", categorical: bool) -> None:
+            table = table._replace(node=nodes.searchsorted(table.node))
+            result[table.node, table.feature] = formula(table, categorical)
+
+        self.tables(nodes, visit)
+        return result
+
     def of(self, nodes: Ints) -> "Finalists":
-        """The finalists of some of the nodes."""
+        """The finalists of some of the nodes, which ascend."""
         width, groups = len(self.features), []
         place = np.full(len(self.rows), -1)
         place[nodes] = np.arange(len(nodes))
@@ -75,6 +98,7 @@ class Finalists:
                 )
         by_node = ("score", "n_values", "n_branches", "log_tried", "rows", "weight", "sums")
         taken = {name: getattr(self, name)[nodes] for name in by_node}
+        taken["nodes"] = nodes if self._nodes is None else self._nodes[nodes]
         return attrs.evolve(self, groups=tuple(groups), context=self.context.take(nodes), **taken)
 
 
@@ -111,6 +135,10 @@ class SplitScorer(abc.ABC):
     def compare(self, finalists: Finalists) -> Floats:
         """The merit of each feature's best split, `(nodes, features)`. The highest wins; `-inf` never does."""
         return finalists.score
+
+    def figures(self, finalists: Finalists) -> Mapping[str, Floats]:
+        """Further columns for `Builder.rank_splits`, by name, each `(nodes, features)`. NaN leaves a cell empty."""
+        return {}
 
     def scale(self, sums: Floats) -> Floats:
         """The size of the terms in each node's scores. Scores within 1e-12 of it, or of their own, are ties."""

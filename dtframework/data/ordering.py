@@ -28,8 +28,9 @@ class Identical(NamedTuple):
 
     @classmethod
     def of(cls, data: Dataset) -> "Identical":
-        """Targets and weights are sorted by and not hashed, so that a change of their unit keeps the order."""
-        hashes = _hashes(data, [*data.side.values(), data.groups, data.time])
+        """So that units cannot change the order, targets and weights are only sorted by, and side columns ranked."""
+        side = [np.unique(one, return_inverse=True)[1] if one.dtype.kind == "f" else one for one in data.side.values()]
+        hashes = _hashes(data, [*side, data.groups, data.time])
         order = hashes.argsort()
         hashes = hashes[order]
         new_cell = np.append(True, hashes[1:] != hashes[:-1])

@@ -34,6 +34,7 @@ def make_dataset(
     ignore: Any = (),
     feature_names: Sequence[str] | None = None,
     side: Side = (),
+    side_features: Iterable[str] = (),
 ) -> Dataset:
     """Encode a labelled table for growing trees.
 
@@ -50,6 +51,7 @@ def make_dataset(
         ignore: Columns to leave out.
         feature_names: Names for the columns other than the target.
         side: Columns for the criterion to read, which are not features: their names, or their values by name.
+        side_features: The names of side columns that stay features.
 
     Raises:
         DataError: If the table cannot be used as given.
@@ -72,7 +74,8 @@ def make_dataset(
             target, task = _target_names(data.schema), task or data.schema.task
         sampling = sampling.over(data)
         side = {**data.side, **side} if isinstance(side, Mapping) else [*data.side, *_listed(side)]
-        ignore = [*ignore, *data.side]
+        side_features = [*side_features, *data.schema.names]
+        ignore = [*ignore, *(name for name in data.side if name not in side_features)]
     table = as_table(data)
     if not len(table):
         raise DataError("The data has no rows.")
@@ -92,7 +95,7 @@ def make_dataset(
     if task is None and positions and forced.issuperset(positions):
         task = "classification"
     like = Feature("target", Kind.NUMBER if task == "regression" else Kind.CATEGORY) if task else None
-    rows = _labelled_rows(table, target, positions, like, sampling, side)
+    rows = _labelled_rows(table, target, positions, like, sampling, side, side_features)
     chosen = [position for position in rows.others if position not in ignored]
     if not chosen and len(table.names) == 1 and table.loose:
         raise DataError(
@@ -158,7 +161,7 @@ def conform(
         positions = list(range(len(table.names)))[-len(schema.targets) :]
     is_regression = schema.task == "regression"
     like = Feature(schema.targets[0], Kind.NUMBER if is_regression else Kind.CATEGORY, schema.classes)
-    rows = _labelled_rows(table, target, positions, like, sampling, side)
+    rows = _labelled_rows(table, target, positions, like, sampling, side, schema.names)
     if len(rows.targets) != len(schema.targets):
         raise DataError(f"The tree has {len(schema.targets)} target(s), but {len(rows.targets)} were given.")
     encoded: Array
@@ -190,6 +193,7 @@ def _labelled_rows(
     like: Feature | None,
     sampling: Sampling,
     side: Side,
+    side_features: Iterable[str],
 ) -> _Rows:
     if positions is None:
         columns = targets.target_values(target, len(table))
@@ -202,7 +206,8 @@ def _labelled_rows(
         columns = [targets.without_blank_labels(column, like) for column in columns]
     fields, counted = sampling.read(table)
     side_columns, side_sources = _read_side(table, side)
-    taken = {*positions, *sampling.positions(table), *side_sources}
+    staying = {table.find(name) for name in side_features if name in side_columns}
+    taken = {*positions, *sampling.positions(table), *(at for at in side_sources if at not in staying)}
     targets.check_complete(columns, table, counted)
     kept = None if counted.all() else counted.nonzero()[0]
     fields["side"] = {name: _side_values(column.take(kept)) for name, column in side_columns.items()}

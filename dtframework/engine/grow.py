@@ -11,12 +11,15 @@ from dtframework.engine.recording import TreeRecorder
 from dtframework.engine.routing import route
 from dtframework.engine.search import SplitSearch, sample_features
 from dtframework.nodes.bounds import bounded
+from dtframework.nodes.rowwise import refuse_sums
 from dtframework.nodes.store import NodeStore
 from dtframework.sources.base import Source
 
 
 def grow(plan: Plan, source: Source, start: Start, progress: Callable[[float], None] | None = None) -> NodeStore:
     """Grow a tree, or a subtree, from a source that holds its first node."""
+    if not source.gives_rows:
+        refuse_sums(plan.criterion, f"{type(source).__name__} gives only sums")
     recorder, forced = TreeRecorder(plan, start.other_leaves, forced=bool(start.forced)), start.forced
     pending = [(source, recorder.root(start.context))]
     with np.errstate(all="ignore"):
@@ -50,4 +53,4 @@ def grow(plan: Plan, source: Source, start: Start, progress: Callable[[float], N
             pending += [(part, children.take(span)) for part, span in reversed(portions)]  # The last is popped first.
         if progress:
             progress(1.0)
-        return bounded(recorder.finish(), plan.objective, (start.context.low, start.context.high))
+        return bounded(plan.with_rows(recorder.finish()), plan.objective, (start.context.low, start.context.high))

@@ -1,6 +1,7 @@
 """What the engine is asked to do: strategies prepared for one tree, and what follows from their declarations."""
 
 import functools
+from collections.abc import Callable
 
 import attrs
 import numpy as np
@@ -8,9 +9,11 @@ import numpy as np
 from dtframework.arrays import Bools, Ints
 from dtframework.constraints.base import Constraint
 from dtframework.criteria.base import ImpurityCriterion, SplitCriterion
+from dtframework.criteria.rows import RowCriterion
 from dtframework.data import Kind, Schema
 from dtframework.errors import blame
 from dtframework.missing.base import MissingValuePolicy
+from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective
 from dtframework.sources.base import Items, Shortcuts
 from dtframework.splitters.base import Splitter
@@ -24,6 +27,7 @@ class Plan:
     Attributes:
         max_features: How many random features each node tries; None for all.
         spreads: Whether some rows may be split into fractions.
+        with_rows: Lets the grown tree fetch its rows again, if the criterion needs them for a loss.
     """
 
     schema: Schema
@@ -35,6 +39,12 @@ class Plan:
     policy: MissingValuePolicy
     max_features: int | None
     spreads: bool
+    with_rows: Callable[[NodeStore], NodeStore] = lambda store: store
+
+    @functools.cached_property
+    def row_criterion(self) -> RowCriterion | None:
+        """The criterion, if it needs the rows."""
+        return self.criterion if isinstance(self.criterion, RowCriterion) else None
 
     @functools.cached_property
     def shortcuts(self) -> Shortcuts:

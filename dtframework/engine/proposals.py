@@ -1,9 +1,12 @@
 """Asking a splitter about a batch of items, and turning its proposals into candidates to score."""
 
+import functools
+
 import numpy as np
 
 from dtframework.arrays import Array, Floats, Ints, lean, lengths, offsets, owners, ranges
 from dtframework.data import Kind
+from dtframework.engine.rows import RowBatch
 from dtframework.engine.scoring import CandidateScorer, Tallies
 from dtframework.errors import StrategyError, blame
 from dtframework.sources.base import Cuts, Items, Shortcuts, Source, cuts_of
@@ -57,6 +60,16 @@ class BatchSearch:
             self._best.groups.append((self._item, table.start, table.values, self._branch))
         return self._table
 
+    def order(self) -> Floats | None:
+        """The criterion's key for each value: its `order`, or else what the value's rows would predict."""
+        key = self.criterion.order(self.by_value().sums)
+        return self._rows.estimates() if key is None and self._rows else key
+
+    @functools.cached_property
+    def _rows(self) -> RowBatch | None:
+        criterion = self._scorer.plan.row_criterion
+        return RowBatch(criterion, self._source.ordered_rows(self._items), self._scorer.factor) if criterion else None
+
     def least_rows(self) -> Floats:
         """For each item, the fewest rows that the stopping rules let a branch hold."""
         known = np.add.reduceat(self.by_value().rows, self.by_value().start[:-1])
@@ -109,7 +122,7 @@ class BatchSearch:
 
     def _enter_cuts(self, items: Items, shortcuts: Shortcuts) -> Cuts:
         scorer, best = self._scorer, self._best
-        cuts = self._source.cuts(items, shortcuts, scorer)
+        cuts = self._rows.thresholds(shortcuts, scorer) if self._rows else self._source.cuts(items, shortcuts, scorer)
         if shortcuts.every_feature:
             listed, (n_values, n_cuts) = cuts.node * scorer.width + cuts.feature, cuts.counts()
             best.n_values[listed], best.log_tried[listed] = n_values, np.log(np.maximum(n_cuts, 1))
@@ -150,7 +163,10 @@ class BatchSearch:
             known[:-1] *= factor[node[some]]
             missing[:-1] *= factor[node[some]]
         item = (node * self._scorer.width + feature).take(some)
-        won = self._scorer.enter(Tallies(item, self.categorical, known[None], known, missing, first, first + 1))
+        by_rows = self._rows.known_or_not(some) if self._rows else None
+        won = self._scorer.enter(
+            Tallies(item, self.categorical, known[None], known, missing, first, first + 1, by_rows)
+        )
         self._best.form[item.take(won)] = KNOWN_OR_NOT
 
     def _typical(self) -> Ints:
@@ -173,6 +189,10 @@ class BatchSearch:
         (block,) = cuts.blocks
         if not len(block.owner):
             return
+        if self._rows:
+            block = block._replace(
+                by_rows=self._rows.cuts(block.owner, block.between(np.arange(len(block.owner)))[1], order)
+            )
         candidates = scorer.of_cuts(cuts, block, True, None)
         if self.missing.imputes:
             place = order.argsort()[table.start[:-1] + self._typical()].take(block.owner)
@@ -196,7 +216,8 @@ class BatchSearch:
         (block,), at = cuts.blocks, after - owner - 1
         if not len(at):
             return
-        given = block._replace(owner=owner, tallies=block.tallies.take(at, axis=2))
+        by_rows = self._rows.cuts(owner, after) if self._rows else None
+        given = block._replace(owner=owner, tallies=block.tallies.take(at, axis=2), by_rows=by_rows)
         won = scorer.enter(scorer.of_cuts(cuts, given, False, None))
         item, is_number = self._item[owner[won]], np.array([feature.kind is Kind.NUMBER for feature in self.features])
         as_given = np.array([cut[won], np.full(len(won), np.nan)])
@@ -230,10 +251,11 @@ class BatchSearch:
                 branches = np.zeros((size, tally.shape[1], len(some)))
                 _add_groups(tally, first[some], count[some], branch, start[some], branches)
                 missing = None if gaps is None else gaps.take(owner[some], 1)
-                extras = (None if given is None else given[some] for given in (typical, placed))
-                item = self._item[owner[some]]
+                own_typical, own_placed = (None if given is None else given[some] for given in (typical, placed))
+                by_rows = self._rows.groupings(owner[some], start[some], branch, size) if self._rows else None
+                item, known = self._item[owner[some]], branches.sum(axis=0)
                 won = self._scorer.enter(
-                    Tallies(item, self.categorical, branches, branches.sum(axis=0), missing, *extras)
+                    Tallies(item, self.categorical, branches, known, missing, own_typical, own_placed, by_rows)
                 )
                 self._best.form[item[won]] = GROUPED if size > 1 else KNOWN_OR_NOT
                 self._best.log_tried[item[won]], won = tried[some[won]], some[won]

@@ -8,7 +8,9 @@ from dtframework import metrics
 from dtframework.arrays import Floats
 from dtframework.engine.plan import Plan
 from dtframework.engine.recording import TreeRecorder, placed
+from dtframework.engine.routing import route
 from dtframework.engine.search import SplitSearch
+from dtframework.errors import blame
 from dtframework.nodes.context import NodeContext
 from dtframework.nodes.node import decode_split
 from dtframework.sources.base import Source
@@ -46,9 +48,12 @@ def rank_splits(plan: Plan, source: Source, context: NodeContext) -> Ranking:
         search = SplitSearch(plan, source, frontier, detailed=True)
         (winner,), (merit,) = search.feature, search.merit
         unit, centre = 1.0 if frontier.factor is None else frontier.factor[0], totals.centre
+        finalists = search.finalists()
+        with blame(plan.criterion):
+            figures = plan.criterion.figures(finalists)
         sums = {
             int(feature): (children, left_out)
-            for group in search.finalists().groups
+            for group in finalists.groups
             for feature, children, left_out in zip(*group, strict=True)
         }
         # Single precision, so that ties within rounding stay in the order of the columns.
@@ -56,6 +61,8 @@ def rank_splits(plan: Plan, source: Source, context: NodeContext) -> Ranking:
         for position in sorted(order.tolist(), key=lambda position: position != winner):
             feature = schema.features[position]
             record: dict[str, Any] = {"feature": feature.name, "split": "no split", "score": None}
+            for name, figure in figures.items():
+                record[name] = None if np.isnan(figure[0, position]) else float(figure[0, position])
             branches: dict[Any, Floats] = {}
             children, left_out = sums.get(position, (frontier.sums, 0 * frontier.sums[0]))
             if position in sums:
@@ -72,6 +79,8 @@ def rank_splits(plan: Plan, source: Source, context: NodeContext) -> Ranking:
                 }
             else:
                 value = np.reshape(plan.criterion.value(children), (len(children), -1)) + (centre if centre.size else 0)
+                if plan.row_criterion and position in sums:
+                    value = source.partition(best.splits, route(plan, source, frontier, best)[0]).summarise().value
                 record["weights"] = dict(zip(branches, (plan.criterion.weight(children) / unit).tolist(), strict=False))
                 record["values"] = dict(
                     zip(branches, (value[:, 0] if value.shape[1] == 1 else value).tolist(), strict=False)

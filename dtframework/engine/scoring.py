@@ -10,7 +10,7 @@ from dtframework.engine.constraining import rejected_by
 from dtframework.engine.plan import Plan
 from dtframework.errors import StrategyError, blame
 from dtframework.missing.base import LEFT_OUT, Gaps
-from dtframework.sources.base import Block, Cuts
+from dtframework.sources.base import Block, Cuts, RowScores
 from dtframework.stopping.base import Candidates, Frontier, as_mask
 from dtframework.support.tolerance import SLACK, TIE
 
@@ -26,6 +26,7 @@ class Tallies(NamedTuple):
         missing: The same of the rows without a value; None if no candidate has any.
         typical: If the policy `imputes`, the branch of the typical value. For cuts, by default, the heavier side.
         placed: The branch for missing values, if the splitter chose it.
+        by_rows: Their scores, for a criterion that needs the rows.
     """
 
     item: Ints
@@ -35,6 +36,7 @@ class Tallies(NamedTuple):
     missing: Floats | None = None
     typical: Ints | None = None
     placed: Ints | None = None
+    by_rows: RowScores | None = None
 
     def take(self, some: Ints) -> "Tallies":
         """Some of the candidates."""
@@ -87,12 +89,12 @@ class CandidateScorer:
             if missing is not None:
                 missing[:-1] *= factor
         item = (cuts.node * self.width + cuts.feature).take(owner)
-        return Tallies(item, categorical, tallies[:2], tallies[2], missing)
+        return Tallies(item, categorical, tallies[:2], tallies[2], missing, by_rows=block.by_rows)
 
     def enter(self, candidates: Tallies) -> Ints:
         """Score candidates, and return the positions of those that are now their item's best."""
         score, placement = self._scores(candidates, by_rules=True)
-        won = _improve(candidates.item, score, self.scale, self.width, self.score)
+        won = improve(candidates.item, score, self.scale, self.width, self.score)
         item, count = candidates.item.take(won), len(candidates.branches)
         if placement is None:
             self.placement[item], self.n_branches[item] = LEFT_OUT, count
@@ -166,7 +168,7 @@ class CandidateScorer:
         return score, placement
 
     def _best_placement(self, candidates: Tallies, by_rules: bool) -> tuple[Floats, Ints]:
-        item, _, branches, known, missing, typical, placed = candidates
+        item, _, branches, known, missing, typical, placed, _ = candidates
         policy, weight, children = self.plan.policy, self.plan.criterion.weight, _as_children(branches)
         missing = np.zeros(known.shape) if missing is None else missing
         everything, rounding = known + missing, TIE * self.scale.take(item // self.width)
@@ -182,17 +184,22 @@ class CandidateScorer:
                     score = self._score(candidates, branches, known, by_rules)
                     score = score * (weight(known[:-1].T) / weight(everything[:-1].T))
                 else:
-                    score = self._score(candidates, _place(branches, missing, branch), everything, by_rules)
+                    score = self._score(candidates, _place(branches, missing, branch), everything, by_rules, branch)
                 better = score - rounding > best
                 best, placement = np.where(better, score, best), np.where(better, branch, placement)
         return best, placement
 
-    def _score(self, candidates: Tallies, branches: Floats, whole: Floats, by_rules: bool) -> Floats:
+    def _score(
+        self, candidates: Tallies, branches: Floats, whole: Floats, by_rules: bool, placement: Ints | int = LEFT_OUT
+    ) -> Floats:
         """The criterion's scores of candidates with these `branches`, and `-inf` for those that are rejected."""
         criterion, children, parent = self.plan.criterion, _as_children(branches), whole[:-1].T
         parent.setflags(write=False)
         with blame(criterion):
-            score = np.array(criterion.score(parent, children), float)
+            if candidates.by_rows is None:
+                score = np.array(criterion.score(parent, children), float)
+            else:
+                score = candidates.by_rows.placed(placement)
             if self.plan.rescores:
                 score = np.array(criterion.rescore(score, self._shown(candidates, children, branches[:, -1])), float)
             if score.shape != (len(children),):
@@ -253,7 +260,7 @@ def _place(branches: Floats, missing: Floats, branch: Ints | int) -> Floats:
 
 
 @kernel
-def _improve(item: Ints, score: Floats, scale: Floats, width: int, best: Floats) -> Ints:
+def improve(item: Ints, score: Floats, scale: Floats, width: int, best: Floats) -> Ints:
     """Raise `best` where a candidate beats it by more than rounding. Returns each item's last such candidate."""
     won, count, current, size, bar = np.empty(len(item), np.int64), 0, -1, 0.0, 0.0
     for candidate in range(len(item)):

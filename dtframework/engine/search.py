@@ -1,5 +1,6 @@
 """The search for the best split of every node of a frontier."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ from dtframework.engine.scoring import CandidateScorer
 from dtframework.errors import StrategyError, blame
 from dtframework.missing.base import MissingValuePolicy
 from dtframework.nodes.splits import STOP, SplitTable
-from dtframework.sources.base import Source, Splits
+from dtframework.sources.base import Items, Source, Splits
+from dtframework.splitters.base import ValueSums
 from dtframework.stopping.base import Best, Frontier
 from dtframework.support.tolerance import TIE
 
@@ -70,7 +72,7 @@ class SplitSearch:
         self.detailed = shortcuts.every_feature
         self.scorer = scorer = CandidateScorer(plan, frontier, self.detailed)
         self.candidates = best = BestCandidates(len(scorer.score))
-        wanted = allowed_features(plan, frontier.context, wanted)
+        self._wanted = wanted = allowed_features(plan, frontier.context, wanted)
         requests = plan.items(np.arange(len(frontier.rows)), wanted, plan.cuts_by_mean)
         source.map(lambda items: BatchSearch(source, items, shortcuts, scorer, best).run(), requests)
 
@@ -99,7 +101,17 @@ class SplitSearch:
             sums=frontier.sums,
             groups=tuple(self.scorer.best_sums()),
             context=frontier.context,
+            tables=self._visit_tables,
         )
+
+    def _visit_tables(self, nodes: Ints, visit: Callable[[ValueSums, bool], None]) -> None:
+        def tabulate(items: Items) -> None:
+            table, factor = self.source.splittable(items), self.frontier.factor
+            if len(table.node):
+                with np.errstate(all="ignore"):
+                    visit(table if factor is None else table.scaled(factor), items.categorical)
+
+        self.source.map(tabulate, [items._replace(in_full=True) for items in self.plan.items(nodes, self._wanted)])
 
     def best(self, nodes: Ints) -> Best:
         """What the stopping rules see of some nodes' winners. Details cost a second look, at the winners only."""

@@ -60,6 +60,11 @@ class NodeMeasure:
         """The columns, besides the target, that `statistics` reads. They are not features."""
         return ()
 
+    @property
+    def side_features(self) -> tuple[str, ...]:
+        """Those of the `side_columns` that are features all the same."""
+        return ()
+
     def statistics(self, rows: Rows) -> Floats | Slotted:
         """What each row adds to the sums, per unit of weight: `(rows, statistics)`, or a `Slotted`."""
         if rows.n_classes:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from dtframework.arrays import Floats, Ints, lengths
+from dtframework.arrays import Floats, Ints, lengths, offsets
 from dtframework.data import Dataset
 from dtframework.data.matrix import Matrix
 from dtframework.data.ordering import canonical_order
@@ -16,10 +16,12 @@ from dtframework.nodes.adding import about_one_centre, add_totals
 from dtframework.nodes.bounds import bounded
 from dtframework.nodes.flow import Flow, Fork, batches
 from dtframework.nodes.predict import refusal
+from dtframework.nodes.rowwise import RowGroups, RowMeasure, refuse_sums
 from dtframework.nodes.splits import REFUSE
 from dtframework.nodes.store import NodeStore
-from dtframework.nodes.summary import Objective, Summary, drain
+from dtframework.nodes.summary import Objective, Summary, SummaryWithRows, drain
 from dtframework.nodes.totals import Totals, add_up
+from dtframework.support.tolerance import LOOSE_TIE, TIE
 
 
 def walk(store: NodeStore, data: Dataset, flow: Flow | None = None, at: int = 0) -> Iterator[tuple[Ints, Flow]]:
@@ -52,6 +54,7 @@ def summarise_all(store: NodeStore, objective: Objective, data: Dataset, *, held
     """
     objective, order, parts = attrs.evolve(objective, lenient=True), [], []
     if isinstance(data, Partitioned):
+        refuse_sums(objective.criterion, "the data is in partitions")
         totals = about_one_centre(
             lambda centre: data.parts.reduce(functools.partial(_totals, store, objective, centre), add_totals),
             store.summary.centre if held_out else None,
@@ -61,7 +64,41 @@ def summarise_all(store: NodeStore, objective: Objective, data: Dataset, *, held
         order.append(nodes)
         own = (store.summary.centre[nodes], store.summary.value[nodes]) if held_out else ()
         parts.append(objective.summarise(data, flow, *own))
-    return Summary.join(parts).take(np.concatenate(order).argsort())
+    return _with_rows(Summary.join(parts).take(np.concatenate(order).argsort()), store, objective, data)
+
+
+def with_rows(store: NodeStore, objective: Objective, data: Dataset) -> NodeStore:
+    """A tree that can fetch its rows again from `data`, if its criterion needs them. They must be its own."""
+    summary = _with_rows(store.summary, store, objective, data)
+    return store if summary is store.summary else attrs.evolve(store, summary=summary)
+
+
+def without_rows(store: NodeStore) -> NodeStore:
+    """The tree as a user gets it, which keeps no training data alive."""
+    return attrs.evolve(store, summary=Summary(*store.summary)) if isinstance(store.summary, SummaryWithRows) else store
+
+
+def with_rows_if_own(store: NodeStore, objective: Objective, data: Dataset) -> NodeStore:
+    """As `with_rows`, unless the nodes' weights or losses show that the tree was made from other rows."""
+    if not isinstance(objective.criterion, RowMeasure):
+        return store
+    own, seen = store.summary, summarise_all(store, objective, data, held_out=True)
+    is_own = np.allclose([own.weight, own.loss], [seen.weight, seen.loss], rtol=LOOSE_TIE, atol=TIE * abs(own.loss[0]))
+    return with_rows(store, objective, data) if is_own else store
+
+
+def _with_rows(summary: Summary, store: NodeStore, objective: Objective, data: Dataset) -> Summary:
+    if not isinstance(objective.criterion, RowMeasure):
+        return summary
+
+    @functools.cache
+    def fetch() -> RowGroups:
+        nodes, flows = zip(*walk(store, data), strict=True)
+        count, row, size = map(np.concatenate, zip(*((lengths(f.start), f.row, f.size) for f in flows), strict=True))
+        flow = Flow(offsets(count), row, size)
+        return RowGroups.of(data, flow, objective.weights(data, flow)).take(np.concatenate(nodes).argsort())
+
+    return SummaryWithRows.of(summary, fetch)
 
 
 def _totals(store: NodeStore, objective: Objective, centre: Floats | None, part: Dataset) -> Totals:
@@ -71,7 +108,7 @@ def _totals(store: NodeStore, objective: Objective, centre: Floats | None, part:
         about = None if centre is None else centre[nodes]
         totals.append(add_up(objective.criterion, part, flow, objective.weights(part, flow), about)[0])
     by_node = np.concatenate(order).argsort()
-    return Totals(*(field.take(by_node, axis=0) for field in drain(totals)))
+    return Totals(*(field.take(by_node, axis=0) if len(field) else field for field in drain(totals)))
 
 
 def refitted(store: NodeStore, objective: Objective, data: Dataset) -> NodeStore:

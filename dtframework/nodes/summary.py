@@ -1,6 +1,6 @@
 """What nodes store: their rows' totals, a prediction and its loss."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
@@ -11,6 +11,7 @@ from dtframework.data import Dataset
 from dtframework.errors import StrategyError, blame
 from dtframework.nodes.flow import Flow
 from dtframework.nodes.measure import NodeMeasure, decide
+from dtframework.nodes.rowwise import RowGroups, RowMeasure, estimates, group_losses
 from dtframework.nodes.totals import Totals, add_up, weights
 
 if TYPE_CHECKING:
@@ -70,6 +71,34 @@ class Summary(NamedTuple):
         return Summary(*taken)
 
 
+class SummaryWithRows(Summary):
+    """A summary that can fetch its nodes' rows, which a `RowMeasure` needs for the loss of any other prediction.
+
+    Only trees that are being pruned have one. Node `i` has group `groups[i]` of what `fetch` returns.
+    """
+
+    fetch: Callable[[], RowGroups]
+    groups: Ints | None
+
+    @classmethod
+    def of(cls, summary: Summary, fetch: Callable[[], RowGroups], groups: Ints | None = None) -> "SummaryWithRows":
+        """By default, the groups are in the order of the nodes."""
+        made = cls(*summary)
+        made.fetch, made.groups = fetch, groups
+        return made
+
+    def _replace(self, **fields: Any) -> "SummaryWithRows":
+        return self.of(super()._replace(**fields), self.fetch, self.groups)
+
+    def take(self, nodes: Ints) -> "SummaryWithRows":
+        """Some of the nodes."""
+        return self.of(super().take(nodes), self.fetch, nodes if self.groups is None else self.groups[nodes])
+
+    def node_rows(self) -> RowGroups:
+        """A group for each node."""
+        return self.fetch() if self.groups is None else self.fetch().take(self.groups)
+
+
 def evidence_per_weight(evidence: Floats, weight: Floats) -> Floats:
     """`evidence / weight`, less its last nine bits, so that small whole sums keep their exact ratios under it."""
     mantissa, exponent = np.frexp(evidence / np.where(weight > 0, weight, 1))
@@ -111,7 +140,22 @@ class Objective:
         self, data: Dataset, flow: Flow, centre: Floats | None = None, value: Floats | None = None
     ) -> Summary:
         """Describe the nodes of a flow. Pass a tree's own `centre` and `value` to score it on these rows."""
-        return self.summary(add_up(self.criterion, data, flow, self.weights(data, flow), centre)[0], value)
+        weight = self.weights(data, flow)
+        totals = add_up(self.criterion, data, flow, weight, centre)[0]
+        if not isinstance(self.criterion, RowMeasure):
+            return self.summary(totals, value)
+        rows = RowGroups.of(data, flow, weight)
+        if value is None and not len(weight):
+            value = np.full((len(rows), len(self.criterion.outputs(data.schema))), np.nan)
+        return SummaryWithRows.of(self.summary(self.estimated(totals, rows, value)), lambda: rows)
+
+    def estimated(self, totals: Totals, rows: RowGroups, value: Floats | None = None) -> Totals:
+        """Totals with what a `RowMeasure` predicts from their rows, unless that is given, and its loss."""
+        assert isinstance(self.criterion, RowMeasure)
+        if value is None:
+            with blame(self.criterion):
+                value = self._checked(estimates(self.criterion, rows.regrouped(rows.start, rows.by_target())), totals)
+        return totals._replace(value=value, loss=group_losses(self.criterion, rows, value))
 
     def weights(self, data: Dataset, flow: Flow) -> Floats:
         """Each entry's weight: its size, times its sample and class weights."""
@@ -119,18 +163,20 @@ class Objective:
 
     def summary(self, totals: Totals, value: Floats | None = None) -> Summary:
         """Add each node's prediction, unless given, and its loss. An empty node's value is NaN and its loss 0."""
-        rows, weight, counts, weighted_counts, _, _, deviation, _, centre, sums = totals
+        rows, weight, counts, weighted_counts, _, _, deviation, _, centre, sums, *_ = totals
         summary = Summary(rows, weight, counts, sums, centre, deviation, rows, rows, totals.evidence(), weighted_counts)
+        if len(totals.value):
+            return summary._replace(value=totals.value, loss=totals.loss)
         with blame(self.criterion), np.errstate(all="ignore"):
             if value is None:
                 if summary.evidence is not weight:
                     sums = sums * summary.evidence_per_weight()[:, None]
-                value = self._value(sums, rows, counts.shape[1])
+                value = self._checked(np.asarray(self.criterion.value(sums), float).reshape(len(sums), -1), totals)
                 value = value + centre if centre.size else value
             return summary._replace(value=value, loss=self.loss(summary, value))
 
-    def _value(self, sums: Floats, rows: Floats, n_classes: int) -> Floats:
-        value = np.asarray(self.criterion.value(sums), float).reshape(len(sums), -1)
+    def _checked(self, value: Floats, totals: Totals) -> Floats:
+        rows, n_classes = totals.rows, totals.counts.shape[1]
         if not (self.lenient or np.isfinite(value).all()) and not np.isfinite(value[rows > 0]).all():
             raise StrategyError("its leaf value is not finite")
         if n_classes and value.shape[1] != n_classes:
@@ -141,6 +187,15 @@ class Objective:
         """Each node's total loss, were it to predict `value` for the rows that `summary` describes."""
         if self.costs is not None:
             loss = (summary.weighted_counts * self.costs.T[decide(value, self.costs)]).sum(axis=1)
-        else:
+        elif not isinstance(self.criterion, RowMeasure):
             loss = self.criterion.loss(summary.sums, value - summary.centre if summary.centre.size else value)
+        elif np.array_equal(value, summary.value):
+            loss = summary.loss
+        elif isinstance(summary, SummaryWithRows):
+            loss = group_losses(self.criterion, summary.node_rows(), value)
+        else:
+            raise StrategyError(
+                f"{self.criterion!r} needs the rows to find the loss of other predictions. Pass those that the tree "
+                "was grown or last refitted on: prune(tree, data, target)."
+            )
         return np.where(summary.rows > 0, loss, 0.0)

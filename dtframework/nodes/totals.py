@@ -12,6 +12,7 @@ from dtframework.nodes.flow import Flow
 from dtframework.nodes.measure import NodeMeasure, Rows, Slotted
 
 U = np.uint64
+_FROM_SUMS: Floats = np.empty(0)
 
 
 class Totals(NamedTuple):
@@ -29,6 +30,8 @@ class Totals(NamedTuple):
         same_target: Whether all of a node's rows have the same target.
         centre: As in `Summary`.
         sums: As in `Summary`.
+        value: As in `Summary`, for a criterion that needs the rows. Otherwise empty: it follows from the sums.
+        loss: The same.
     """
 
     rows: Floats
@@ -41,6 +44,8 @@ class Totals(NamedTuple):
     same_target: Bools
     centre: Floats
     sums: Floats
+    value: Floats = _FROM_SUMS
+    loss: Floats = _FROM_SUMS
 
     def evidence(self) -> Floats:
         """How many independent rows of equal weight would tell as much as each node's."""

@@ -16,6 +16,7 @@ from dtframework.data.folds import folds
 from dtframework.data.sampling import Sampling
 from dtframework.errors import DataError, StrategyError, blame
 from dtframework.nodes.node import Node
+from dtframework.nodes.replay import with_rows_if_own, without_rows
 from dtframework.nodes.summary import Objective
 from dtframework.pruning.subtrees import pinned
 from dtframework.registry import Strategy
@@ -207,7 +208,10 @@ class Pruner(Strategy, abc.ABC):
         """
         sampling = Sampling(sample_weight, frequency, groups, time)._asdict()
         training = Training.of(tree, data, target, side=side, builder=builder, **sampling)
-        return self.checked(tree, training).bounded()
+        if training.has_data:
+            tree = tree.with_store(with_rows_if_own(tree.store, training.objective, training.data))
+        pruned = self.checked(tree, training).bounded()
+        return pruned.with_store(without_rows(pruned.store))
 
     def checked(self, tree: Tree, training: Training) -> Tree:
         """Call `simplify`, naming this pruner in any failure."""

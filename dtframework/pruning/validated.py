@@ -15,7 +15,8 @@ from dtframework.nodes.summary import Objective
 from dtframework.pruning.base import Pruner, Training
 from dtframework.pruning.damped import Damped, damped_prunings, step_worths
 from dtframework.pruning.losses import Loss, first_lowest, losses, smooth_loss
-from dtframework.stopping import MinSamplesSplit
+from dtframework.pruning.outliers import Outliers
+from dtframework.stopping import MinSamplesLeaf, MinSamplesSplit
 from dtframework.support.parameters import number
 from dtframework.support.tolerance import SLACK
 from dtframework.tree import Tree
@@ -39,7 +40,8 @@ class Validated(Pruner):
     ten rows, keep every split that changes a prediction. Other tables of classes get `Damped(4, 0.5)` below 30 rows.
 
     In a Builder, copies of a row count as one row. A regression tree is grown again if it has leaves so small that
-    shrinking would move them far from their own rows.
+    shrinking would move them far from their own rows; or if, under a criterion that needs the rows, leaves too large
+    for outliers to win do better on held-out rows.
 
     Attributes:
         folds: How many folds. On large data only the first are used, until 20,000 rows have been held out.
@@ -71,15 +73,15 @@ class Validated(Pruner):
 
     def _build(self, training: Training) -> Tree:
         tree = training.grow(training.data)
-        chosen = self.choose(tree, training)
-        pruned = chosen.checked(tree, training)
-        if min_rows := _min_rows(pruned.store, chosen.strength, training.data):
+        chosen = self.choose(tree, training, may_regrow=True)
+        pruned = chosen.build(training) if chosen.min_rows else chosen.checked(tree, training)
+        if (min_rows := _min_rows(pruned.store, chosen.strength, training.data)) > chosen.min_rows:
             chosen = attrs.evolve(chosen, min_rows=min_rows)
             pruned = chosen.build(training)
         return Tree(pruned.store, tree.recipe | {"chosen": registry.describe(chosen), "shrinkage": chosen.strength})
 
-    def choose(self, tree: Tree, training: Training) -> Damped:
-        """The pruner for a grown tree."""
+    def choose(self, tree: Tree, training: Training, may_regrow: bool = False) -> Damped:
+        """The pruner for a grown tree. If it `may_regrow` the tree, leaves too large for outliers are tried too."""
         least, rows = 2.0 if tree.classes else 0.0, tree.root.rows / SLACK
         loss = smooth_loss(tree.store, training.objective)
         # Pure leaves prove nothing if rows are related, as each leaf may hold one patient or one week.
@@ -90,8 +92,14 @@ class Validated(Pruner):
             return Damped(4.0, 0.5)
         strengths = _STRENGTHS[least <= _STRENGTHS]
         score = functools.partial(_score, training.objective, loss, strengths)
-        scores = training.cross_validate(self.folds, score, enough=_ENOUGH_HELD_OUT)
-        return _best(strengths, scores) if scores else Damped(least)
+        outliers, found = Outliers.of(tree.store, training.objective), []
+        safe = outliers.safe_rows if may_regrow and _allows_least_size(tree.store) else 0.0
+        for min_rows in sorted({0.0, safe, 2 * safe}):
+            limited = training.under(MinSamplesLeaf(min_rows)) if min_rows else training
+            if scores := limited.cross_validate(self.folds, score, enough=_ENOUGH_HELD_OUT):
+                lowest, best = _best(strengths, scores, outliers.ordinary)
+                found.append((lowest, attrs.evolve(best, min_rows=min_rows)))
+        return min(found, key=lambda pair: pair[0])[1] if found else Damped(least)
 
 
 def _score(objective: Objective, loss: Loss, strengths: Floats, grown: Tree, held: Dataset) -> Floats:
@@ -107,26 +115,30 @@ def _score(objective: Objective, loss: Loss, strengths: Floats, grown: Tree, hel
     return found
 
 
-def _best(strengths: Floats, scores: list[Floats]) -> Damped:
-    """The pair with the lowest penalised loss over all folds."""
+def _best(strengths: Floats, scores: list[Floats], ordinary: float) -> tuple[float, Damped]:
+    """The lowest penalised loss over all folds, and its pair. The penalties scale with the `ordinary` share of it."""
     loss, leaves, rows = np.sum(scores, axis=0)
     if not strengths[0] and loss[0, -1] <= loss.min() < loss[0, 0]:  # Whole trees do best, so there is no noise.
-        return Damped()
-    skill, size = np.maximum(loss[0, 0] - loss, 0) / (abs(loss[0, 0]) or 1), np.log(leaves / len(scores))
-    penalised = loss + np.abs(loss) * (0.005 * np.sqrt(skill) * size**2 + 2.5 * np.sqrt(size) / rows)
+        return float(loss.min()), Damped()
+    skill, size = np.maximum(loss[0, 0] - loss, 0) / (ordinary * abs(loss[0, 0]) or 1), np.log(leaves / len(scores))
+    penalised = loss + ordinary * np.abs(loss) * (0.005 * np.sqrt(skill) * size**2 + 2.5 * np.sqrt(size) / rows)
     # The final tree loses its splits at other prices than a fold's tree does, so neighbouring prices are averaged.
     padded = np.pad(penalised, ((0, 0), (1, 1)), "edge")
     strength, price = divmod(first_lowest((padded[:, :-2] + penalised + padded[:, 2:]).ravel()), len(_PRICES))
-    return Damped(float(strengths[strength]), float(_PRICES[price]))
+    return float(penalised[strength, price]), Damped(float(strengths[strength]), float(_PRICES[price]))
 
 
 def _min_rows(store: NodeStore, strength: float, data: Dataset) -> float:
     """A leaf size at which a leaf's own rows outweigh its ancestors, if a regression tree has smaller ones; else 0."""
-    # A least size would rule out every split with a branch for a rare category, and perhaps a forced split.
-    if store.schema.classes or store.forced.any() or lengths(store.child_start).max() > 2:
+    if store.schema.classes or not _allows_least_size(store):
         return 0.0
     rows = min(strength / 2 - 1, 10) * (1 if data.copies is None else float(data.copies.mean()))
     return rows if rows > 1 and store.summary.rows.min() < rows * SLACK else 0.0
+
+
+def _allows_least_size(store: NodeStore) -> bool:
+    """A least size would rule out every split with a branch for a rare category, and perhaps a forced split."""
+    return not store.forced.any() and bool(lengths(store.child_start).max() <= 2)
 
 
 def _is_exact(store: NodeStore, loss: Loss) -> bool:

@@ -236,7 +236,7 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
     A strategy is an instance or a registered name, and `"preset"` leaves it to the preset.
 
     Args:
-        preset: `"default"`, `"id3"`, `"c45"`, `"cart"` or `"chaid"`.
+        preset: `"default"`, `"id3"`, `"c45"`, `"cart"`, `"chaid"` or `"ctree"`.
         criterion: Scores candidate splits.
         numeric_splitter: Proposes splits of ordered features.
         categorical_splitter: Proposes splits of categories.

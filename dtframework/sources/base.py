@@ -2,13 +2,14 @@
 
 import abc
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import ClassVar, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from dtframework.arrays import Array, Bools, Floats, Ints, inner, kernel, lengths, select
 from dtframework.criteria.base import ImpurityCriterion
 from dtframework.nodes.routing import Router
+from dtframework.nodes.rowwise import RowGroups
 from dtframework.nodes.splits import SplitTable
 from dtframework.nodes.totals import Totals
 from dtframework.splitters.base import ValueSums
@@ -43,6 +44,24 @@ class Splits(NamedTuple):
     start: Ints
 
 
+class RowScores(NamedTuple):
+    """Some candidates, which `score(positions, placement)` scores from their rows with missing ones in one place."""
+
+    positions: Ints
+    score: Callable[[Ints, int], Floats]
+
+    def take(self, some: Ints, axis: int = -1) -> "RowScores":
+        """Some of the candidates."""
+        return RowScores(self.positions.take(some, axis), self.score)
+
+    def placed(self, placement: Ints | int) -> Floats:
+        """The scores, given one placement of missing rows for all candidates or one for each."""
+        each, score = np.broadcast_to(placement, self.positions.shape), np.empty(len(self.positions))
+        for branch in np.unique(placement).tolist() if len(score) else ():
+            score[each == branch] = self.score(self.positions[each == branch], branch)
+        return score
+
+
 class Block(NamedTuple):
     """Some cuts, in order of item and then of value.
 
@@ -53,12 +72,14 @@ class Block(NamedTuple):
         between: For some positions in the block, `(2, n)` the values on either side of those cuts.
         groups: If some cuts may be of categories: for some positions of those, a ragged array of each one's
             categories in ascending order, as its offsets, their codes and their branches.
+        by_rows: Their scores, for a criterion that needs the rows.
     """
 
     owner: Ints
     tallies: Floats
     between: Callable[[Ints], Array]
     groups: Callable[[Ints], tuple[Ints, Floats, Ints]] | None = None
+    by_rows: RowScores | None = None
 
 
 class Cuts(NamedTuple):
@@ -79,6 +100,31 @@ class Cuts(NamedTuple):
     missing: Floats
     counts: Callable[[], Ints]
     blocks: Iterable[Block]
+
+
+class OrderedRows(NamedTuple):
+    """The rows of the items that `Source.splittable` gives, in the same order.
+
+    Attributes:
+        node: Each item's node.
+        rows: A group for each item, in the order of its values, with the missing ones last.
+        rank: Each row's position, were its group sorted by target.
+        known_end: Where each item's missing values begin.
+        item: The item of each cut.
+        cut: The position in `rows` of the first row to its right.
+        sizes: Gives the number of observations that each row stands for.
+        tallied: `tallied(item, cut, least)` gives some of the cuts as `Source.cuts` would, where `least` is the
+            fewest rows that a side of each item may hold.
+    """
+
+    node: Ints
+    rows: RowGroups
+    rank: Ints
+    known_end: Ints
+    item: Ints
+    cut: Ints
+    sizes: Callable[[], Floats]
+    tallied: Callable[[Ints, Ints, Floats], Cuts]
 
 
 class Shortcuts(NamedTuple):
@@ -117,7 +163,12 @@ class Source(abc.ABC):
     """The rows of some nodes, which are known by their position. Every answer adds up across chunks of rows.
 
     The engine calls `summarise`, then `keep`. It then asks about the nodes that are kept, and ends with `partition`.
+
+    Attributes:
+        gives_rows: Whether it has `ordered_rows`, the one answer that is no sum, and its totals have a value and loss.
     """
+
+    gives_rows: ClassVar[bool] = False
 
     @abc.abstractmethod
     def summarise(self, centre: Floats | None = None) -> Totals:
@@ -145,6 +196,10 @@ class Source(abc.ABC):
     @abc.abstractmethod
     def partition(self, splits: Splits, router: Router) -> "Source":
         """The children of the nodes that are split, a node for each branch. It follows `branch_weights`."""
+
+    def ordered_rows(self, items: Items) -> OrderedRows:
+        """If it `gives_rows`, those of some items."""
+        raise NotImplementedError
 
     def portions(self) -> Sequence[tuple["Source", slice]]:
         """A new source's nodes in as many ranges as it takes to bound memory, each with a source of its own."""

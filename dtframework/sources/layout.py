@@ -24,6 +24,7 @@ class Layout:
         is_unit: Whether every entry has size and weight 1.
         is_whole: Whether they all have whole sizes, which are also their weights.
         counts_rows: Whether, moreover, the sums are class counts. They then add up exactly, in any order.
+        bins_limit: A feature that would have more bins is sorted.
         bins: After `arrange`, each feature's number of bins; 0 if it is sorted.
         column: Each feature's column among the codes, or among the sorted columns.
     """
@@ -35,6 +36,7 @@ class Layout:
         self.is_whole = self.is_unit or (plain and not (data.frequency % 1).any())
         self.counts_rows = self.is_whole and bool(data.schema.classes) and objective.criterion.default_statistics
         self.categorical = np.array([feature.is_categorical for feature in data.schema.features])
+        self.bins_limit = _MOST_BINS
         self._terms: Terms | None = None
         self._groups: dict[tuple[object, ...], list[tuple[int, Ints, bool]]] = {}
 
@@ -43,7 +45,7 @@ class Layout:
         self.codes, width = self.data.encoded.codes(self.workers), len(self.categorical)
         self.bins, self.column = np.zeros((2, width), np.int64)
         self.bins[self.codes.feature] = lengths(self.codes.start) * n_slots
-        self.bins[self.bins > _MOST_BINS] = 0
+        self.bins[self.bins > self.bins_limit] = 0
         self.column[self.codes.feature] = np.arange(len(self.codes.feature))
         others = (self.bins == 0).nonzero()[0]
         self.column[others] = np.arange(len(others))

@@ -208,7 +208,7 @@ class MemorySource(Source):
         if self.fork.routed.spread.any():
             self._route(router, again=True)
         fork = self.fork._replace(share=router.share)
-        return MemorySource(
+        return type(self)(
             self.layout,
             _Divided(self.flow, self.sorted, self._large or _NO_HISTOGRAMS, splits.node, fork, 0, len(fork.share)),
         )
@@ -219,7 +219,7 @@ class MemorySource(Source):
             return super().portions()
         limit = max(len(self.layout.data), _PORTION_CELLS // len(self.layout.column))
         return [
-            (MemorySource(self.layout, self._parents._replace(low=low, high=high)), slice(low, high))
+            (type(self)(self.layout, self._parents._replace(low=low, high=high)), slice(low, high))
             for low, high in flows.batches(self._parents.fork.child_entries(), limit)
         ]
 

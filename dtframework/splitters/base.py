@@ -81,6 +81,9 @@ class Batch(Protocol):
     def by_value(self) -> ValueSums:
         """The items' sums by value, computed when first asked for."""
 
+    def order(self) -> Floats | None:
+        """A key for each value of `by_value`, in whose order good subsets are a cut; None if the criterion has none."""
+
     def least_rows(self) -> Floats:
         """For each item, the fewest rows that the stopping rules let a branch hold."""
 

@@ -39,7 +39,7 @@ class Subsets(Splitter):
     def propose(self, batch: Batch) -> Iterable[EveryCut | Groupings]:
         """Cuts in the order of a key, or all subsets."""
         table = batch.by_value()
-        key, count = batch.criterion.order(table.sums), lengths(table.start)
+        key, count = batch.order(), lengths(table.start)
         listed = count <= self.exhaustive
         if key is not None and not batch.criterion.rejects:
             # Gaps that are not placed alike at every cut can upset the order. So can a mere fraction of a row,

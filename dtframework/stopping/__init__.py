@@ -12,6 +12,7 @@ from dtframework.stopping.limits import (
     MinSamplesSplit,
 )
 from dtframework.stopping.net_gain import NoNetGain
+from dtframework.stopping.share import MinBranchShare
 from dtframework.stopping.significance import Significance
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "MaxBranches",
     "MaxDepth",
     "MaxLeaves",
+    "MinBranchShare",
     "MinExpected",
     "MinGain",
     "MinSamplesLeaf",

@@ -13,12 +13,14 @@ from dtframework.arrays import Bools, Floats
 from dtframework.builder import Builder
 from dtframework.criteria.base import SplitCriterion
 from dtframework.criteria.fitness import predicts_each_target
+from dtframework.criteria.rows import RowCriterion
 from dtframework.data import Dataset, Task
 from dtframework.splitters.base import NodeSplitter
 from dtframework.testing import formulas
 from dtframework.testing.cases import cases, made_up, sampled
 from dtframework.testing.formulas import Trial
 from dtframework.testing.laws import Broken, grows_soundly, hold, require
+from dtframework.testing.rows import row_laws
 
 Shapes = list[tuple[Task, int]]
 
@@ -37,7 +39,8 @@ def check_criterion(
 
     Scores must have the right shape, never be NaN, and depend neither on the order of the branches nor on the other
     candidates in a block. Separating the targets must not always lose to mixing them. `loss` must suit the statistics,
-    and `weight`, `order`, `term`, `concave`, `quadratic`, `bounds` and `centred` must be true.
+    and `weight`, `order`, `term`, `concave`, `quadratic`, `bounds` and `centred` must be true. Of a `RowCriterion`,
+    an estimate must not depend on other groups, and `score_cuts` must agree with `score_branches`.
     A table that `prepare` refuses with a `DataError` is skipped.
 
     Args:
@@ -105,6 +108,11 @@ def _formulas(laws: Mapping[str, Callable[[Trial], None]], builder: Builder, dat
     """Hold a table to some laws, and return which way it leans on those that no single table can break."""
     criterion = builder.objective(data).criterion
     assert isinstance(criterion, SplitCriterion)
+    if isinstance(criterion, RowCriterion):  # The other laws are about sums.
+        if "independent" in laws:
+            with _naming("independent"):
+                row_laws(criterion, data)
+        return dict.fromkeys(formulas.LEANINGS, 0)
     trial = Trial(criterion, data)
     for name, law in laws.items():
         with _naming(name):

@@ -1,7 +1,7 @@
 """New rows under a tree's schema, and what of them reaches each node."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,10 +26,20 @@ QUANTILES = {"q10": 0.1, "q25": 0.25, "median": 0.5, "q75": 0.75, "q90": 0.9}
 
 
 def labelled(
-    store: NodeStore, data: Any, target: Any, sampling: Sampling, objective: Objective | None = None
+    store: NodeStore,
+    data: Any,
+    target: Any,
+    sampling: Sampling,
+    objective: Objective | None = None,
+    side: Mapping[str, Any] | None = None,
 ) -> Dataset:
     """New rows with their targets, and the side columns of the objective's criterion."""
-    return conform(data, target, store.schema, **_options(store, sampling, objective))
+    options = _options(store, sampling, objective)
+    needed, options["side"] = options["side"], side or options["side"]
+    rows = conform(data, target, store.schema, **options)
+    for name in set(needed) - rows.side.keys():
+        raise DataError(f"The tree's criterion needs the column {name!r}. Add it to `side`.")
+    return rows
 
 
 def anywhere(

@@ -70,7 +70,7 @@ def test_scikit_learns_own_checks_pass_but_for_those_declared(estimator, expecte
     assert {result["check_name"] for result in results if result["status"] == "xfail"} == set(expected)
 
 
-@pytest.mark.parametrize("preset", ["default", "id3", "c45", "cart", "chaid"])
+@pytest.mark.parametrize("preset", ["default", "id3", "c45", "cart", "chaid", "ctree"])
 def test_a_frame_with_text_and_gaps_gives_the_builders_tree(penguins, preset):
     model, tree = TreeClassifier(preset).fit(*penguins), dt.Builder.preset(preset).build(*penguins)
     assert model.tree_ == tree

@@ -34,5 +34,6 @@ def using(name, seed=0):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(encoded, "most_coded", lambda rows: MOST_CODED.get(name, 4))
         if name in makers:
-            patch.setattr(planning, "MemorySource", types.SimpleNamespace(of=makers[name]))
+            for source in ("MemorySource", "RowSource"):
+                patch.setattr(planning, source, types.SimpleNamespace(of=makers[name]))
         yield

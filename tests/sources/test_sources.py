@@ -18,6 +18,7 @@ RECIPES = {
     "c45": dt.Builder.c45(),
     "cart": dt.Builder.cart(pruner=None, max_depth=5),
     "chaid": dt.Builder.chaid(),
+    "ctree": dt.Builder.ctree(),
 }
 
 
