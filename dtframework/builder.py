@@ -273,11 +273,10 @@ class Builder:
             if _columns(again.schema) != _columns(tree.schema):
                 raise DataError(f"With {', '.join(options)} the columns are not the tree's own. Build a new tree.")
         node = tree.node(at)
-        held = tree.recipe.get("constraints", [])
-        if node.id and held != registry.describe(planning.constraints(self)):
+        if node.id and tree.recipe.get("constraints", []) != registry.describe(planning.constraints(self)):
             raise StrategyError(
-                f"This Builder's constraints are not those that the tree was grown with ({held or 'none'}), so they "
-                "would not hold for all of it. Give it the same ones, or grow from the root."
+                "This Builder's constraints are not those that the tree was grown with, so neither would hold for all "
+                "of it. Give it the same ones, or grow from the root."
             )
         store = tree.collapse(node).store  # The node keeps its id: all that goes comes after it.
         dataset = self._rows_for(store, data, target, side, sampling)
@@ -328,16 +327,15 @@ class Builder:
         node = at if isinstance(at, Node) else None if tree is None else tree.node(at)
         if node is None:
             rows = dataset = self.dataset(data, target, **options)
-            context = planning.root_context(self, dataset)
         else:
             sampling = {name: options.get(name) for name in Sampling._fields}
             dataset = self._rows_for(node.store, data, target, options.get("side"), sampling)
             rows = editing.rows_at(node.store, dataset, node.id)
-            context = Start.at(
-                node.store, self.objective(dataset), node.id, planning.root_context(self, dataset), None
-            ).context
+        objective, context = self.objective(dataset), planning.root_context(self, dataset)
+        if node is not None:
+            context = Start.at(node.store, objective, node.id, context, None).context
         with planning.workers(self) as workers:
-            return ranking.rank_splits(*planning.prepared(self, rows, self.objective(dataset), workers), context)
+            return ranking.rank_splits(*planning.prepared(self, rows, objective, workers), context)
 
     def _rows_for(self, store: NodeStore, data: Any, target: Any, side: Any, sampling: dict[str, Any]) -> Dataset:
         """Data encoded under a tree's schema, and checked as `dataset` checks it."""

@@ -73,14 +73,13 @@ def constraints_for(builder: "Builder", schema: Schema, criterion: SplitCriterio
     for constraint in (listed := constraints(builder)):
         with blame(constraint):
             governed = constraint.governs(schema)
-            if not (
-                isinstance(governed, np.ndarray) and governed.dtype == bool and governed.shape == (len(schema.names),)
-            ):
+            if getattr(governed, "dtype", None) != np.dtype(bool) or governed.shape != (len(schema.names),):
                 raise StrategyError("governs must return an array with a boolean for each feature")
         if governed.any() and (constraint.overrides("allows") or constraint.overrides("bounds")):
             needs = f"{type(constraint).__name__} needs a tree that predicts one number, or one of two classes"
-            if len(schema.classes) > 2:
-                raise DataError(f"{needs}, but {schema.targets[0]!r} has {len(schema.classes)} classes.")
+            if (count := len(schema.classes)) > 2:
+                advice = "If they are amounts, set the task to regression."
+                raise DataError(f"{needs}, but {schema.targets[0]!r} has {count} classes. {advice}")
             if not schema.classes and len(outputs := criterion.outputs(schema)) > 1:
                 raise DataError(f"{needs}, but {criterion!r} predicts {len(outputs)} numbers.")
     return listed

@@ -13,6 +13,7 @@ from dtframework.criteria.rows import RowCriterion
 from dtframework.data import Kind, Schema
 from dtframework.errors import blame
 from dtframework.missing.base import MissingValuePolicy
+from dtframework.nodes.bounds import constraints_with
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective
 from dtframework.sources.base import Items, Shortcuts
@@ -99,8 +100,8 @@ class Plan:
     @functools.cached_property
     def constraints_for(self) -> dict[str, list[tuple[Constraint, Bools]]]:
         """The constraints that have each hook, each with the features that it governs."""
-        listed = [(constraint, constraint.governs(self.schema)) for constraint in self.objective.constraints]
-        return {hook: [one for one in listed if one[0].overrides(hook)] for hook in ("features", "allows", "bounds")}
+        hooks = ("features", "allows", "bounds")
+        return {hook: constraints_with(hook, self.objective, self.schema) for hook in hooks}
 
     @functools.cached_property
     def rejects(self) -> bool:
@@ -121,10 +122,10 @@ class Plan:
     @functools.cached_property
     def false_first(self) -> Bools | None:
         """The boolean features whose branches a constraint needs in order; None if there are none."""
+        if not (self.constraints_for["allows"] or self.constraints_for["bounds"]):
+            return None
         booleans = self.governed & [feature.kind is Kind.BOOLEAN for feature in self.schema.features]
-        return (
-            booleans if booleans.any() and (self.constraints_for["allows"] or self.constraints_for["bounds"]) else None
-        )
+        return booleans if booleans.any() else None
 
     @functools.cached_property
     def categorical(self) -> Bools:

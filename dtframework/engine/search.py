@@ -48,8 +48,9 @@ def sample_features(plan: Plan, source: Source, frontier: Frontier) -> Bools | N
         return None
     nodes, width = np.arange(len(frontier.rows)), len(plan.categorical)
     draw = frontier.context.random(nodes[:, None], np.arange(width), -1)
-    varies = source.varies(plan.items(nodes), (len(nodes), width))
-    draw += np.where(allowed_features(plan, frontier.context, varies), 0, 1)  # type: ignore[arg-type]
+    draw += ~source.varies(plan.items(nodes), (len(nodes), width))
+    if (allowed := allowed_features(plan, frontier.context)) is not None:
+        draw += ~allowed
     return draw <= np.partition(draw, plan.max_features - 1, axis=1)[:, plan.max_features - 1, None]
 
 

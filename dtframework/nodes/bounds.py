@@ -1,7 +1,6 @@
 """The bounds that constraints put on predictions, from the root down."""
 
 import itertools
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import attrs
@@ -45,9 +44,9 @@ class Branches(NamedTuple):
     high: Floats
 
 
-def bounding(constraints: Sequence["Constraint"], schema: Schema) -> list[tuple["Constraint", Bools]]:
-    """The constraints that have `bounds`, each with the features that it governs."""
-    return [(constraint, constraint.governs(schema)) for constraint in constraints if constraint.overrides("bounds")]
+def constraints_with(hook: str, objective: Objective, schema: Schema) -> list[tuple["Constraint", Bools]]:
+    """The constraints that have a hook, each with the features that it governs."""
+    return [(one, one.governs(schema)) for one in objective.constraints if one.overrides(hook)]
 
 
 def bounds_below(
@@ -83,11 +82,8 @@ def node_bounds(store: NodeStore, objective: Objective, root: Bounds | None = No
     low, high = np.full(len(store), -np.inf), np.full(len(store), np.inf)
     if root is not None:
         low[:1], high[:1] = root
-    constraints, value, weight = (
-        bounding(objective.constraints, store.schema),
-        store.summary.value,
-        store.summary.weight,
-    )
+    constraints = constraints_with("bounds", objective, store.schema)
+    value, weight = store.summary.value, store.summary.weight
     for first, end in itertools.pairwise(store.level_start[:-1] if constraints else ()):
         inner = first + (~store.is_leaf[first:end]).nonzero()[0]
         (start, child), table = select(store.child_start, inner), store.splits.take(store.split_start[inner])

@@ -94,6 +94,7 @@ FOR_CLASSES = [
 ]
 CASES = [(task, *recipe) for task in ("classification", "regression") for recipe in RECIPES]
 CASES += [("classification", *recipe) for recipe in FOR_CLASSES]
+CASES += [("regression", "default", {"criterion": "quantile:q=0.8"}), ("regression", "ctree", {})]
 
 
 @pytest.mark.parametrize(("task", "preset", "keywords"), CASES, ids=str)
