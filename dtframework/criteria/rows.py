@@ -7,7 +7,7 @@ import numpy as np
 from dtframework.arrays import Floats, Ints, lengths, offsets, ranges
 from dtframework.criteria.base import SplitCriterion
 from dtframework.errors import StrategyError
-from dtframework.nodes.flow import batches
+from dtframework.nodes.flow import portions
 from dtframework.nodes.rowwise import RowGroups, RowMeasure, estimates, group_losses
 from dtframework.support.inheritance import withdraw
 
@@ -16,7 +16,7 @@ _MOST_COPIED = 1 << 19
 
 def blocks_of(sizes: Ints) -> list[slice]:
     """Blocks of candidates that split these numbers of rows. Each gets a copy of its rows, so this bounds memory."""
-    return [slice(*span) for span in batches(sizes, _MOST_COPIED)]
+    return [slice(*span) for span in portions(sizes, _MOST_COPIED)]
 
 
 class RowCriterion(RowMeasure, SplitCriterion):

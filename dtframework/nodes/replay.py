@@ -14,7 +14,8 @@ from dtframework.data.partitioned import Partitioned
 from dtframework.errors import DataError
 from dtframework.nodes.adding import about_one_centre, add_totals
 from dtframework.nodes.bounds import bounded
-from dtframework.nodes.flow import Flow, Fork, batches
+from dtframework.nodes.flow import Flow, portions
+from dtframework.nodes.partition import Partition
 from dtframework.nodes.predict import refusal
 from dtframework.nodes.rowwise import RowGroups, RowMeasure, refuse_sums
 from dtframework.nodes.splits import REFUSE
@@ -31,20 +32,20 @@ def walk(store: NodeStore, data: Dataset, flow: Flow | None = None, at: int = 0)
     """
     values, limit = Matrix.of(data.values), max(2 * len(data), 1 << 20)
     nodes, flow = np.array([at]), flow or Flow.root(data.frequency, canonical_order(data))
-    pending: list[tuple[Flow, Fork, Ints, int, int]] = []
+    pending: list[tuple[Partition, Ints, int, int]] = []
     while True:
         yield nodes, flow
         inner = (~store.is_leaf[nodes]).nonzero()[0]
         if len(inner):
             router, children = store.router_of(nodes[inner])
-            fork = Fork.of(flow, inner, router, values)
-            for entry in (fork.branch == REFUSE).nonzero()[0][:1]:
+            partition = Partition.of(flow, inner, router, values)
+            for entry in (partition.branch == REFUSE).nonzero()[0][:1]:
                 raise refusal(store, nodes[flow.start.searchsorted(entry, "right") - 1], flow.row[entry])
-            pending += [(flow, fork, children, *span) for span in batches(fork.child_entries(), limit)]
+            pending += [(partition, children, *span) for span in portions(partition.child_entries(), limit)]
         if not pending:
             return
-        above, fork, children, low, high = pending.pop()
-        nodes, flow = children[low:high], fork.divide(above, low, high)[0]
+        partition, children, low, high = pending.pop()
+        nodes, flow = children[low:high], partition.divide(low, high)[0]
 
 
 def summarise_all(store: NodeStore, objective: Objective, data: Dataset, *, held_out: bool = False) -> Summary:

@@ -9,7 +9,6 @@ from dtframework.data.matrix import Matrix, value_of
 from dtframework.nodes.splits import SPREAD, STOP, SplitTable
 
 U = np.uint64  # Indexing by an unsigned number spares numba its test for negative indices.
-_MOST_TABULATED = 1 << 16
 
 
 class Router(NamedTuple):
@@ -48,7 +47,7 @@ class Shortcuts(NamedTuple):
 
 
 @inner
-def _is_threshold(splits: SplitTable, split: int) -> bool:
+def is_threshold(splits: SplitTable, split: int) -> bool:
     """Whether a split is one cut with branch 0 below it and branch 1 above."""
     first = splits.start[split]
     lone = splits.start[split + 1] == first + 1 and not splits.by_category[split]
@@ -56,7 +55,8 @@ def _is_threshold(splits: SplitTable, split: int) -> bool:
 
 
 @inner
-def _follow(splits: SplitTable, split: int, value: float) -> int:
+def follow(splits: SplitTable, split: int, value: float) -> int:
+    """The branch of a known value under one split, or `STOP`."""
     at, end = splits.start[U(split)], splits.start[U(split + 1)]
     count = end - at
     while count > 1:  # A binary search without branches, which would be mispredicted.
@@ -75,7 +75,7 @@ def _follow(splits: SplitTable, split: int, value: float) -> int:
 def follow_all(splits: SplitTable, values: Floats, branch: Ints) -> None:
     """The branch of the first split that each known value takes."""
     for at in range(len(values)):
-        branch[at] = _follow(splits, 0, values[at])
+        branch[at] = follow(splits, 0, values[at])
 
 
 @lean
@@ -86,120 +86,17 @@ def step(router: Router, node: int, values: Matrix, row: int) -> int:
     for split in range(first, router.split_start[U(node + 1)]):
         value = value_of(values, row, router.splits.feature[U(split)])
         if value == value:
-            found = _follow(router.splits, split, value)
+            found = follow(router.splits, split, value)
             if found >= 0 or split == first:  # A surrogate passes on a category that it does not know.
                 branch = found
                 break
     return branch
 
 
-class Branched(NamedTuple):
-    """Node `i` has entries `first[i]:end[i]`, and `branch` is the one that each takes.
-
-    `entries` and `rows` count what goes wholly to each child; `spread` counts each node's spread entries.
-    """
-
-    first: Ints
-    end: Ints
-    branch: Ints
-    entries: Ints
-    rows: Floats
-    spread: Ints
-
-
-def find_branches(
-    router: Router, values: Matrix, row: Ints, size: Floats, out: Branched, again: bool, nodes: tuple[int, int]
-) -> None:
-    """Route and count those entries of a range of nodes that have a value, and mark the others `SPREAD`.
-
-    Called `again`, it routes those others. An empty `size` means that every entry has size 1.
-    """
-    if not again:
-        _by_own_splits(router, values, row, size, out, nodes, np.empty(_MOST_TABULATED + 2, np.int32))
-    else:
-        _without_value(router, values, row, size, out, nodes)
-
-
 @inner
-def _has_surrogates(router: Router, node: int) -> bool:
+def has_surrogates(router: Router, node: int) -> bool:
+    """Whether a node has splits besides its own."""
     return bool(router.split_start[node + 1] > router.split_start[node] + 1)
-
-
-@lean
-def _by_own_splits(
-    router: Router, values: Matrix, row: Ints, size: Floats, out: Branched, nodes: tuple[int, int], table: Ints
-) -> None:
-    """Route the entries that have a value, as `step` would but in the quickest way, and mark the rest `SPREAD`."""
-    splits, branch = router.splits, out.branch
-    for node in range(nodes[0], nodes[1]):
-        first, end, split = U(out.first[node]), U(out.end[node]), router.split_start[node]
-        feature, low, high = splits.feature[split], splits.start[split], splits.start[split + 1]
-        last = splits.points[high - 1] if high > low else np.inf
-        if _is_threshold(splits, split):
-            for entry in range(first, end):
-                value = value_of(values, row[entry], feature)
-                branch[entry] = SPREAD - SPREAD * (value <= last) + (1 - SPREAD) * (value > last)
-        elif splits.by_category[split] and last < min(_MOST_TABULATED - 1, 16 * (out.end[node] - out.first[node])):
-            # The table starts with missing and unseen values, and ends with one place for all the higher codes.
-            beyond = last + 1
-            for code in range(int(beyond) + 3):
-                table[code] = splits.otherwise[split] if code else SPREAD
-            for point in range(low, high):
-                table[int(splits.points[point]) + 2] = splits.branches[point]
-            for entry in range(first, end):
-                value = value_of(values, row[entry], feature)
-                value = value if value >= -1 else -2.0
-                branch[entry] = table[U(np.int64(value if value < beyond else beyond) + 2)]
-        else:
-            for entry in range(first, end):
-                value = value_of(values, row[entry], feature)
-                branch[entry] = _follow(splits, split, value) if value == value else SPREAD
-        _count_branches(out, node, router.child_start[node], router.child_start[node + 1], size)
-
-
-@inner
-def _count_branches(out: Branched, node: int, base: int, after: int, size: Floats) -> None:
-    """Count a node's entries for its children `base:after`. The first two count in registers, which is quicker."""
-    first, end, branch = U(out.first[node]), U(out.end[node]), out.branch
-    zeros, ones, spread, zero_rows, one_rows = 0, 0, 0, 0.0, 0.0
-    for entry in range(first, end):
-        zeros, ones, spread = (
-            zeros + (branch[entry] == 0),
-            ones + (branch[entry] == 1),
-            spread + (branch[entry] == SPREAD),
-        )
-    if len(size):
-        for entry in range(first, end):
-            zero_rows, one_rows = (
-                zero_rows + (branch[entry] == 0) * size[entry],
-                one_rows + (branch[entry] == 1) * size[entry],
-            )
-    if after > base + 2:
-        for entry in range(first, end):
-            if branch[entry] >= 0:
-                out.entries[U(base + branch[entry])] += 1
-                out.rows[U(base + branch[entry])] += size[entry] if len(size) else 1.0
-    out.entries[base], out.entries[base + 1], out.spread[node] = zeros, ones, spread
-    out.rows[base], out.rows[base + 1] = (zero_rows, one_rows) if len(size) else (1.0 * zeros, 1.0 * ones)
-
-
-@lean
-def _without_value(
-    router: Router, values: Matrix, row: Ints, size: Floats, out: Branched, nodes: tuple[int, int]
-) -> None:
-    for node in range(nodes[0], nodes[1]):
-        base, taken, surrogates = router.child_start[node], router.missing[node], _has_surrogates(router, node)
-        if not out.spread[node] or (taken == SPREAD and not surrogates):
-            continue
-        for entry in range(out.first[node], out.end[node]):
-            if out.branch[U(entry)] == SPREAD:
-                if surrogates:
-                    taken = step(router, node, values, int(np.int64(row[U(entry)])))
-                out.branch[U(entry)] = taken
-                out.spread[node] -= taken != SPREAD
-                if taken >= 0:
-                    out.entries[U(base + taken)] += 1
-                    out.rows[U(base + taken)] += size[U(entry)] if len(size) else 1.0
 
 
 @inner
@@ -230,13 +127,13 @@ def _tabulate(router: Router) -> Shortcuts:
         split, first = router.split_start[node], first_slot[node]
         for slot in range(last_slot[node] + 1):
             target[first + slot] = _target(router, node, SPREAD)
-        if last_slot[node] and not _has_surrogates(router, node):
+        if last_slot[node] and not has_surrogates(router, node):
             target[first] = _target(router, node, router.missing[node])
         for slot in range(1, last_slot[node] + 1 if last_slot[node] > 1 else 0):
             if cut[node] == cut[node]:
                 branch = splits.branches[splits.start[split]] if slot == 1 else splits.otherwise[split]
             else:
-                branch = _follow(splits, split, slot - 2.0)
+                branch = follow(splits, split, slot - 2.0)
             target[first + slot] = _target(router, node, branch)
     return Shortcuts(feature, cut, first_slot, last_slot, target)
 

@@ -151,7 +151,7 @@ class NodeStore:
         return Shortcuts.of(self.router)
 
     def router_of(self, nodes: Ints) -> tuple[Router, Ints]:
-        """The routing data of just these inner nodes, for `Fork.of`; and their children."""
+        """The routing data of just these inner nodes, for `Partition.of`; and their children."""
         split_start, splits = select(self.split_start, nodes)
         child_start, children = select(self.child_start, nodes)
         table = self.splits.take(splits)

@@ -11,9 +11,9 @@ from dtframework.arrays import Array, Bools, Floats, Ints, lean, ranges
 from dtframework.data import Dataset
 from dtframework.data.matrix import Matrix, value_of
 from dtframework.data.ordering import canonical_order
-from dtframework.nodes import flow as flows
-from dtframework.nodes.flow import Flow, Fork
-from dtframework.nodes.routing import Router, find_branches
+from dtframework.nodes.flow import Flow, portions
+from dtframework.nodes.partition import Partition
+from dtframework.nodes.routing import Router
 from dtframework.nodes.splits import SPREAD
 from dtframework.nodes.summary import Objective
 from dtframework.nodes.totals import Totals, add_up
@@ -25,7 +25,7 @@ from dtframework.sources.cells import Cells, Entries, Selection
 from dtframework.sources.cutting import cuts_in
 from dtframework.sources.histograms import histogram_cells
 from dtframework.sources.layout import Layout
-from dtframework.sources.sorted import Move, SortedColumns, look_up_values
+from dtframework.sources.sorted import Moved, SortedColumns, look_up_values
 from dtframework.sources.terms import Terms
 from dtframework.splitters.base import ValueSums
 from dtframework.support.workers import Workers
@@ -37,14 +37,13 @@ _NO_TERMS = Terms.none()
 _NO_HISTOGRAMS = Histograms.none()
 
 
-class _Divided(NamedTuple):
-    """The children `low:high` of some nodes, before their entries have been moved."""
+class _Parents(NamedTuple):
+    """What some `nodes` that were split leave to their children `low:high`."""
 
-    flow: Flow
     sorted: SortedColumns
     large: Histograms
     nodes: Ints
-    fork: Fork
+    partition: Partition
     low: int
     high: int
 
@@ -52,7 +51,7 @@ class _Divided(NamedTuple):
 class MemorySource(Source):
     """The entries of some nodes of a tree that grows from a `Dataset`. They move from the parents only when needed."""
 
-    def __init__(self, layout: Layout, origin: Flow | _Divided) -> None:
+    def __init__(self, layout: Layout, origin: Flow | _Parents) -> None:
         self.layout, self._parents = layout, None
         self._large: Histograms | None = None
         self._family: Family | None = None
@@ -71,7 +70,7 @@ class MemorySource(Source):
     def summarise(self, centre: Floats | None = None) -> Totals:
         """As in `Source`."""
         if parents := self._parents:
-            self.flow, self._place = parents.fork.divide(parents.flow, parents.low, parents.high)
+            self.flow, self._place = parents.partition.divide(parents.low, parents.high)
         layout, flow = self.layout, self.flow
         self.weight = layout.objective.weights(layout.data, flow)
         self.totals, statistics = add_up(layout.objective.criterion, layout.data, flow, self.weight, centre)
@@ -87,21 +86,20 @@ class MemorySource(Source):
         if self._parents is None:
             self.sorted = self.layout.arrange(self._n_slots, self.flow.row)
         else:
-            above, fork = self._parents.large, self._parents.fork
+            above, siblings = self._parents.large, self._parents.partition.child_start
             if self.layout.counts_rows and len(above.place):
-                self._family = Family(fork.child_start, above._replace(place=above.place.take(self._parents.nodes)))
+                self._family = Family(siblings, above._replace(place=above.place.take(self._parents.nodes)))
             self.sorted, self._parents = self._deal(self._parents), None
             del self._place
         self.entries = self.entries._replace(cells=self.sorted.cells.ravel())
 
-    def _deal(self, parents: _Divided) -> SortedColumns:
+    def _deal(self, parents: _Parents) -> SortedColumns:
         if not len(parents.sorted.feature):
             return parents.sorted
-        fork, is_open = parents.fork, np.zeros(parents.high - parents.low, bool)
-        is_open[self.nodes] = True
-        in_place = len(is_open) == len(fork.share) and not (self.layout.spreads and fork.routed.spread.any())
-        move = Move(parents.nodes, fork, parents.low, self.flow, self._place, is_open)
-        return parents.sorted.deal(move, self.layout.workers, in_place)
+        is_kept = np.zeros(parents.high - parents.low, bool)
+        is_kept[self.nodes] = True
+        moved = Moved(parents.low, self.flow.start, self._place, is_kept)
+        return parents.sorted.deal(parents.nodes, parents.partition, moved, self.layout.workers)
 
     def map(self, task: Callable[[Items], T], requests: Sequence[Items]) -> list[T]:
         """On threads, with the largest batches first."""
@@ -137,22 +135,23 @@ class MemorySource(Source):
 
     def by_value(self, items: Items) -> ValueSums:
         """As in `Source`."""
-        return self._cells(items, only_varied=False).by_value()
+        return self.cells(items, only_varied=False).by_value()
 
     def splittable(self, items: Items) -> ValueSums:
         """As in `Source`."""
-        return self._cells(items, only_varied=True).by_value()
+        return self.cells(items, only_varied=True).by_value()
 
     def cuts(self, items: Items, shortcuts: Shortcuts, scorer: Scorer) -> Cuts:
         """Only those that the shortcuts cannot rule out."""
         terms = _NO_TERMS if shortcuts.terms is None else self.layout.terms(shortcuts.terms)
-        cells, layout = self._cells(items, only_varied=True), self.layout
+        cells, layout = self.cells(items, only_varied=True), self.layout
         if items.by_mean:
             categories.order_by_mean(cells, layout.categorical, layout.most_bins)
             cells = cells._replace(groups=functools.partial(categories.groups, layout.codes.values))
         return cuts_in(cells, shortcuts, terms, scorer)
 
-    def _cells(self, items: Items, only_varied: bool) -> Cells:
+    def cells(self, items: Items, only_varied: bool) -> Cells:
+        """The cells of a batch; with `only_varied`, of just the items that have two values."""
         layout, wanted = self.layout, _ALL if items.wanted is None else items.wanted
         selection = Selection(items.nodes, layout.column.take(items.features), wanted, only_varied)
         if layout.bins[items.features[0]]:
@@ -181,19 +180,18 @@ class MemorySource(Source):
         """Routes the entries that have a value, and marks the others `SPREAD` until `partition`."""
         count, start = len(splits.node), splits.start
         router = Router(np.arange(count + 1), splits.table, np.full(count, SPREAD), start, np.zeros(start[-1]))
-        self.fork = Fork.blank(self.flow, self.nodes.take(splits.node), router)
-        self._route(router, again=False)
-        return self.fork.routed.rows.copy()
+        self._partition = Partition.blank(self.flow, self.nodes.take(splits.node), router)
+        self._route(self._partition.route_known, router)
+        return self._partition.weight.copy()
 
-    def _route(self, router: Router, again: bool) -> None:
-        routed, values = self.fork.routed, self.layout.data.encoded.matrix
-        weight = self.weight[:0] if self.layout.is_unit else self.weight
-        route_some = functools.partial(find_branches, router, values, self.flow.row, weight, routed, again)
-        self.layout.workers.map(route_some, even_spans(routed.end - routed.first))
+    def _route(self, route: Callable[..., None], router: Router) -> None:
+        layout, weight = self.layout, self.weight[:0] if self.layout.is_unit else self.weight
+        route_some = functools.partial(route, router, layout.data.encoded.matrix, weight)
+        layout.workers.map(route_some, even_spans(self._partition.end - self._partition.first))
 
     def by_branch(self, splits: Splits, slot: Ints) -> Source:
         """As in `Source`."""
-        routed, other = self.fork.routed, copy.copy(self)
+        routed, other = self._partition, copy.copy(self)
         entry = ranges(routed.first, routed.end - routed.first)
         branch, own = routed.branch.take(entry), np.full(len(self.flow.row), -1, np.int32)
         first_branch = splits.start[:-1].repeat(routed.end - routed.first)
@@ -205,13 +203,10 @@ class MemorySource(Source):
 
     def partition(self, splits: Splits, router: Router) -> Source:
         """As in `Source`."""
-        if self.fork.routed.spread.any():
-            self._route(router, again=True)
-        fork = self.fork._replace(share=router.share)
-        return type(self)(
-            self.layout,
-            _Divided(self.flow, self.sorted, self._large or _NO_HISTOGRAMS, splits.node, fork, 0, len(fork.share)),
-        )
+        partition, large = self._partition._replace(share=router.share), self._large or _NO_HISTOGRAMS
+        if partition.spread.any():
+            self._route(partition.route_missing, router)
+        return type(self)(self.layout, _Parents(self.sorted, large, splits.node, partition, 0, len(partition.share)))
 
     def portions(self) -> Sequence[tuple[Source, slice]]:
         """Spread rows multiply, so children that together outgrow the data come in several portions."""
@@ -220,7 +215,7 @@ class MemorySource(Source):
         limit = max(len(self.layout.data), _PORTION_CELLS // len(self.layout.column))
         return [
             (type(self)(self.layout, self._parents._replace(low=low, high=high)), slice(low, high))
-            for low, high in flows.batches(self._parents.fork.child_entries(), limit)
+            for low, high in portions(self._parents.partition.child_entries(), limit)
         ]
 
 

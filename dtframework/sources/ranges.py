@@ -75,7 +75,7 @@ class OrderedItems:
     """The cells of some ordered items in one part."""
 
     def __init__(self, source: MemorySource, items: Items) -> None:
-        self._batches = source.map(lambda some: source._cells(some, only_varied=False), [items])
+        self._batches = source.map(lambda some: source.cells(some, only_varied=False), [items])
         self._count, self._width = len(items.nodes) * len(items.features), self._batches[0].tally.shape[1]
         self._batch, self._span = np.full((2, self._count), -1)
         self._places = []

@@ -52,7 +52,7 @@ class RowSource(MemorySource):
 
     def ordered_rows(self, items: Items) -> OrderedRows:
         """As in `Source`."""
-        cells = self._cells(items, only_varied=True)
+        cells = self.cells(items, only_varied=True)
         _, _, first, end, tail = spans = cells.spans
         start = offsets(tail - first)
         entry, (item, cut) = np.empty(start[-1], np.int64), np.empty((2, start[-1]), np.int64)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Floats, Ints, kernel, lean, lengths, offsets
+from dtframework.arrays import Array, Bools, Floats, Ints, lean, lengths, offsets
 from dtframework.data.matrix import Matrix, value_of
 from dtframework.data.sorting import ENTRY
-from dtframework.nodes.flow import Flow, Fork
+from dtframework.nodes.partition import Partition
 from dtframework.sources.cells import Selection, Spans, add_span
 from dtframework.support.intrinsics import AHEAD, BEYOND_CACHE, prefetch
 from dtframework.support.workers import Workers
@@ -33,31 +33,29 @@ class SortedColumns(NamedTuple):
         spans = np.empty((5, len(items.nodes) * len(items.columns)), np.int64)
         return Spans(*spans[:, : _locate(self, self.cells.ravel(), items, spans)])
 
-    def deal(self, move: "Move", workers: Workers, in_place: bool) -> "SortedColumns":
-        """The columns of the children that are kept. `in_place` needs that no entry spreads, and destroys these."""
-        start = offsets(lengths(move.flow.start) * move.is_open)
+    def deal(self, parents: Ints, partition: Partition, moved: "Moved", workers: Workers) -> "SortedColumns":
+        """The columns of the kept children of some `parents`. Dealing to all of them uses these up."""
+        start = offsets(lengths(moved.start) * moved.is_kept)
+        in_place = len(moved.is_kept) == len(partition.share) and not partition.spread.any()
         cells = self.cells if in_place else np.empty((len(self.cells), start[-1] + 1), U)
-        longest, size = int((move.fork.routed.end - move.fork.routed.first).max()), int(start[-1]) * len(cells)
+        dealt = SortedColumns(self.feature, cells, start)
+        longest, size = int((partition.end - partition.first).max()), int(start[-1]) * len(cells)
 
         def deal_some(columns: range) -> None:
-            _deal(self, move, columns.start, columns.stop, np.empty(longest + 1, U), start, cells)
+            room = np.empty(longest + 1, U), np.empty(len(start), np.int64)
+            _deal(self, parents, partition, moved, (columns.start, columns.stop), *room, dealt)
 
         workers.map(deal_some, workers.shares(len(cells), size), size)
-        return SortedColumns(self.feature, cells, np.append(start[:-1][move.is_open], start[-1]))
+        return dealt._replace(start=np.append(start[:-1][moved.is_kept], start[-1]))
 
 
-class Move(NamedTuple):
-    """How `fork` sent the entries of some `nodes` to `flow`, which holds their children from `low` on.
+class Moved(NamedTuple):
+    """From `Partition.divide`, for the children from `low` on: their flow's `start`, and each old entry's `place`."""
 
-    `place` is as in `Fork.divide`, and `is_open` says which of those children are kept.
-    """
-
-    nodes: Ints
-    fork: Fork
     low: int
-    flow: Flow
+    start: Ints
     place: Ints
-    is_open: Bools
+    is_kept: Bools
 
 
 @lean
@@ -80,22 +78,30 @@ def _locate(columns: SortedColumns, flat: Array, items: Selection, spans: Ints) 
     return count
 
 
-@kernel
-def _deal(old: SortedColumns, move: Move, first: int, end: int, spare: Array, start: Ints, cells: Array) -> None:
-    """Deal columns `first:end`. A column has room for one cell past its end, which the quick loop may write to."""
-    fork, place, is_open, entry_start = move.fork, move.place, move.is_open, move.flow.start
-    cursor = np.empty(len(is_open), np.int64)
-    for feature in range(first, end):
-        source, target = old.cells[feature], cells[feature]
-        for node in range(len(move.nodes)):
-            base, after = fork.child_start[node] - move.low, fork.child_start[node + 1] - move.low
-            lowest, highest = max(base, 0), min(after, len(is_open))
+@lean
+def _deal(
+    old: SortedColumns,
+    parents: Ints,
+    partition: Partition,
+    moved: Moved,
+    columns: tuple[int, int],
+    spare: Array,
+    cursor: Ints,
+    new: SortedColumns,
+) -> None:
+    """Deal a range of columns. A column has room for one cell past its end, which the quick loop may write to."""
+    place, is_kept, start = moved.place, moved.is_kept, new.start
+    for column in range(columns[0], columns[1]):
+        source, target = old.cells[column], new.cells[column]
+        for node in range(len(parents)):
+            base, after = partition.child_start[node] - moved.low, partition.child_start[node + 1] - moved.low
+            lowest, highest = max(base, 0), min(after, len(is_kept))
             if lowest >= highest or start[lowest] == start[highest]:
                 continue
-            head, tail = old.start[move.nodes[node]], old.start[move.nodes[node] + 1]
-            if highest - lowest == 2 == after - base and not fork.routed.spread[node]:
-                # Write each cell to both sides and advance one: no branch to mispredict.
-                middle, flip = entry_start[base + 1], not is_open[base]
+            head, tail = old.start[parents[node]], old.start[parents[node] + 1]
+            if highest - lowest == 2 == after - base and not partition.spread[node]:
+                # Write each cell to both sides and advance one, so that there is no branch to mispredict.
+                middle, flip = moved.start[base + 1], not is_kept[base]
                 near, far = U(start[base]), U(0)
                 for at in range(head, tail):
                     if tail - head > BEYOND_CACHE:
@@ -105,8 +111,9 @@ def _deal(old: SortedColumns, move: Move, first: int, end: int, spare: Array, st
                     target[near] = spare[far] = (cell & ~ENTRY) | U(entry)
                     goes_far = U((entry >= middle) != flip)
                     near, far = near + U(1) - goes_far, far + goes_far
-                for at in range(np.int64(far) if is_open[base] and is_open[base + 1] else 0):
-                    target[near + U(at)] = spare[at]
+                if is_kept[base] and is_kept[base + 1]:
+                    for at in range(far):
+                        target[near + U(at)] = spare[at]
                 continue
             for at in range(tail - head):
                 spare[at] = source[U(head + at)]
@@ -116,13 +123,13 @@ def _deal(old: SortedColumns, move: Move, first: int, end: int, spare: Array, st
                 cell = spare[at]
                 entry = place[cell & ENTRY]
                 if entry >= 0:
-                    child = base + fork.routed.branch[cell & ENTRY]
-                    if is_open[U(child)]:
+                    child = base + partition.branch[cell & ENTRY]
+                    if is_kept[U(child)]:
                         target[U(cursor[U(child)])] = (cell & ~ENTRY) | U(entry)
                         cursor[U(child)] += 1
                 elif entry < -1:
                     for child in range(lowest, highest):
-                        if is_open[child]:
-                            copy = entry_start[child + 1] - fork.routed.spread[node] - 2 - entry
+                        if is_kept[child]:
+                            copy = moved.start[child + 1] - partition.spread[node] - 2 - entry
                             target[U(cursor[child])] = (cell & ~ENTRY) | U(copy)
                             cursor[child] += 1

@@ -1,0 +1,193 @@
+"""Sending the entries of some nodes to their children."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dtframework.arrays import Floats, Ints, inner, lean, lengths, offsets
+from dtframework.data.matrix import Matrix, value_of
+from dtframework.nodes.flow import Flow
+from dtframework.nodes.routing import Router, follow, has_surrogates, is_threshold, step
+from dtframework.nodes.splits import SPREAD, STOP
+
+U = np.uint64
+_MOST_TABULATED = 1 << 16
+
+
+class Partition(NamedTuple):
+    """Some nodes of a flow, and the branch that each of their entries takes.
+
+    Attributes:
+        flow: The flow.
+        first: Where each of these nodes' entries begin in it.
+        end: Where they end.
+        child_start: Node `i` has children `child_start[i]:child_start[i + 1]`.
+        share: The fraction of a spread entry that each child takes.
+        branch: The branch of every entry of the flow; `STOP` in the other nodes.
+        entries: How many go wholly to each child.
+        weight: Their weight.
+        spread: How many of each node's entries are spread.
+    """
+
+    flow: Flow
+    first: Ints
+    end: Ints
+    child_start: Ints
+    share: Floats
+    branch: Ints
+    entries: Ints
+    weight: Floats
+    spread: Ints
+
+    @classmethod
+    def blank(cls, flow: Flow, nodes: Ints, router: Router) -> "Partition":
+        """Room to route `nodes` of a flow by a router of just those nodes."""
+        children, branch = len(router.share), np.full(len(flow.row), STOP, np.int32)
+        counts = np.zeros(children, np.int64), np.zeros(children), np.zeros(len(nodes), np.int64)
+        return cls(
+            flow, flow.start.take(nodes), flow.start[1:].take(nodes), router.child_start, router.share, branch, *counts
+        )
+
+    @classmethod
+    def of(cls, flow: Flow, nodes: Ints, router: Router, values: Matrix) -> "Partition":
+        """A `blank` partition, routed."""
+        partition, every = cls.blank(flow, nodes, router), (0, len(nodes))
+        partition.route_known(router, values, flow.size, every)
+        if partition.spread.any():
+            partition.route_missing(router, values, flow.size, every)
+        return partition
+
+    def route_known(self, router: Router, values: Matrix, weight: Floats, nodes: tuple[int, int]) -> None:
+        """In a range of the nodes, route the entries that have a value, and mark the others `SPREAD`.
+
+        `weight` is each entry's, or empty if all are 1.
+        """
+        _by_own_splits(router, values, weight, self, nodes, np.empty(_MOST_TABULATED + 2, np.int32))
+
+    def route_missing(self, router: Router, values: Matrix, weight: Floats, nodes: tuple[int, int]) -> None:
+        """After `route_known`, route the others."""
+        _without_value(router, values, weight, self, nodes)
+
+    def child_entries(self) -> Ints:
+        """How many entries each child gets, spread ones included."""
+        return self.entries + self.spread.repeat(lengths(self.child_start))
+
+    def divide(self, low: int, high: int) -> tuple[Flow, Ints]:
+        """The flow of children `low:high`, and the place of each old entry in it.
+
+        Spread entries come last in every child. The `j`th of a node has place `-2 - j`; a dropped entry, -1.
+        """
+        start = offsets(self.child_entries()[low:high])
+        divided = Flow(start, np.empty(start[-1], np.int32), np.empty(start[-1]))
+        place = np.empty(len(self.branch), np.int32)
+        _divide(self, low, divided, start[:-1].copy(), place)
+        return divided, place
+
+
+@lean
+def _by_own_splits(
+    router: Router, values: Matrix, weight: Floats, out: Partition, nodes: tuple[int, int], table: Ints
+) -> None:
+    """Route the entries that have a value, as `step` would but in the quickest way, and mark the rest `SPREAD`."""
+    splits, branch, row = router.splits, out.branch, out.flow.row
+    for node in range(nodes[0], nodes[1]):
+        first, end, split = U(out.first[node]), U(out.end[node]), router.split_start[node]
+        feature, low, high = splits.feature[split], splits.start[split], splits.start[split + 1]
+        last = splits.points[high - 1] if high > low else np.inf
+        if is_threshold(splits, split):
+            for entry in range(first, end):
+                value = value_of(values, row[entry], feature)
+                branch[entry] = SPREAD - SPREAD * (value <= last) + (1 - SPREAD) * (value > last)
+        elif splits.by_category[split] and last < min(_MOST_TABULATED - 1, 16 * (out.end[node] - out.first[node])):
+            # The table starts with missing and unseen values, and ends with one place for all the higher codes.
+            beyond = last + 1
+            for code in range(int(beyond) + 3):
+                table[code] = splits.otherwise[split] if code else SPREAD
+            for point in range(low, high):
+                table[int(splits.points[point]) + 2] = splits.branches[point]
+            for entry in range(first, end):
+                value = value_of(values, row[entry], feature)
+                value = value if value >= -1 else -2.0
+                branch[entry] = table[U(np.int64(value if value < beyond else beyond) + 2)]
+        else:
+            for entry in range(first, end):
+                value = value_of(values, row[entry], feature)
+                branch[entry] = follow(splits, split, value) if value == value else SPREAD
+        _count_branches(out, node, router.child_start[node], router.child_start[node + 1], weight)
+
+
+@inner
+def _count_branches(out: Partition, node: int, base: int, after: int, weight: Floats) -> None:
+    """Count a node's entries for its children `base:after`. The first two count in registers, which is quicker."""
+    first, end, branch = U(out.first[node]), U(out.end[node]), out.branch
+    zeros, ones, spread, in_zero, in_one = 0, 0, 0, 0.0, 0.0
+    for entry in range(first, end):
+        zeros, ones, spread = (
+            zeros + (branch[entry] == 0),
+            ones + (branch[entry] == 1),
+            spread + (branch[entry] == SPREAD),
+        )
+    if len(weight):
+        for entry in range(first, end):
+            in_zero, in_one = (
+                in_zero + (branch[entry] == 0) * weight[entry],
+                in_one + (branch[entry] == 1) * weight[entry],
+            )
+    if after > base + 2:
+        for entry in range(first, end):
+            if branch[entry] >= 0:
+                out.entries[U(base + branch[entry])] += 1
+                out.weight[U(base + branch[entry])] += weight[entry] if len(weight) else 1.0
+    out.entries[base], out.entries[base + 1], out.spread[node] = zeros, ones, spread
+    out.weight[base], out.weight[base + 1] = (in_zero, in_one) if len(weight) else (1.0 * zeros, 1.0 * ones)
+
+
+@lean
+def _without_value(router: Router, values: Matrix, weight: Floats, out: Partition, nodes: tuple[int, int]) -> None:
+    for node in range(nodes[0], nodes[1]):
+        base, taken, surrogates = router.child_start[node], router.missing[node], has_surrogates(router, node)
+        if not out.spread[node] or (taken == SPREAD and not surrogates):
+            continue
+        for entry in range(out.first[node], out.end[node]):
+            if out.branch[U(entry)] == SPREAD:
+                if surrogates:
+                    taken = step(router, node, values, int(np.int64(out.flow.row[U(entry)])))
+                out.branch[U(entry)] = taken
+                out.spread[node] -= taken != SPREAD
+                if taken >= 0:
+                    out.entries[U(base + taken)] += 1
+                    out.weight[U(base + taken)] += weight[U(entry)] if len(weight) else 1.0
+
+
+@lean
+def _divide(partition: Partition, low: int, out: Flow, cursor: Ints, place: Ints) -> None:
+    flow, taken = partition.flow, partition.branch
+    for node in range(len(partition.first)):
+        first, end, child = partition.first[node], partition.end[node], partition.child_start[node]
+        base, after = child - low, partition.child_start[node + 1] - low
+        lowest, highest = max(base, 0), min(after, len(cursor))
+        if lowest >= highest:
+            continue
+        if (
+            highest - lowest == after - base == 2
+            and partition.entries[child] + partition.entries[child + 1] == end - first
+        ):
+            left, right = cursor[base], cursor[base + 1]  # The usual case, with its two cursors in registers.
+            for entry in range(U(first), U(end)):
+                at = left + (right - left) * taken[entry]
+                left, right = left + 1 - taken[entry], right + taken[entry]
+                out.row[U(at)], out.size[U(at)], place[entry] = flow.row[entry], flow.size[entry], at
+            continue
+        seen = 0
+        for entry in range(U(first), U(end)):
+            at, child = -1, base + taken[entry]
+            if taken[entry] >= 0 and lowest <= child < highest:
+                at = cursor[U(child)]
+                cursor[U(child)] = at + 1
+                out.row[U(at)], out.size[U(at)] = flow.row[entry], flow.size[entry]
+            elif taken[entry] == SPREAD:
+                for child in range(lowest, highest):
+                    copy = out.start[child + 1] - partition.spread[node] + seen
+                    out.row[copy], out.size[copy] = flow.row[entry], flow.size[entry] * partition.share[child + low]
+                at, seen = -2 - seen, seen + 1
+            place[entry] = at
