@@ -17,9 +17,10 @@ from dtframework.views.words import counted, inert
 
 _MARGIN, _GAP = 16.0, 14.0
 _SLIDE = np.array([1280.0, 720.0])  # In points. At the size of a slide, the smallest words are then about 7 points.
-_ALWAYS_WHOLE, _MOST_ENDS = 12, 40
-_LEAST_IMPORTANCE, _FEWEST_SPLITS = 0.005, 5
-_PREFER_DOWN, _COMFORTABLE = 1.02, 0.85
+_ALWAYS_WHOLE, _TRIED_WHOLE = 12, 40  # Leaves.
+_LEAST_IMPORTANCE, _FEWEST_SPLITS = 0.005, 5  # Beyond this many splits, a less important one stays folded.
+_PREFER_DOWN = 1.02  # A picture turns right if it then shows this much more.
+_COMFORTABLE = 0.85  # The share of a slide below which a smaller picture is no better.
 _MOST_IN_FULL = 400  # Categories in the note on one branch.
 
 
@@ -39,7 +40,7 @@ class Composition:
         self.shading = shading_of(deck.outline, np.array([card.branch.node for card in cards]))
         general = [self.shading.note, *_folds(deck.outline, cards), *deck.notes(cards)]
         notes = [remark, *deck.outline.notes, " ".join(general)]
-        notes += _lists(deck.outline, cards, [block.is_abridged for block in self.scene.blocks])
+        notes += _lists(cards, [block.is_abridged for block in self.scene.blocks])
         self.captions = captions = Captions(setter, heading, self.shading.keys, notes, self.scene.size[0])
         self.origin = _MARGIN + np.array([(captions.width - self.scene.size[0]) / 2, captions.above + _GAP])
         height = self.origin[1] + self.scene.size[1] + _GAP + captions.below + _MARGIN
@@ -70,7 +71,7 @@ class Composer:
             return self._turned(set(folding.most_important(store, max_leaves, max_depth)), ways)
         if max_depth is not None:
             return self._turned(range(store.depth.searchsorted(max_depth)), ways)
-        if (leaves := self._outline.leaves_below[0]) <= _MOST_ENDS:
+        if (leaves := store.is_leaf.sum()) <= _TRIED_WHOLE:
             whole = self._turned(range(len(store)), ways)
             if leaves <= _ALWAYS_WHOLE or whole.overflow <= 1:
                 return whole
@@ -118,7 +119,7 @@ def _folds(outline: Outline, cards: list[Card]) -> list[str]:
     return [f"Dashed boxes stand for {counted(hidden, 'leaf', 'leaves')}."] * bool(hidden)
 
 
-def _lists(outline: Outline, cards: list[Card], is_abridged: list[bool]) -> Iterator[str]:
+def _lists(cards: list[Card], is_abridged: list[bool]) -> Iterator[str]:
     """In full, each test that its label had to cut short."""
     for card, was_cut in zip(cards, is_abridged, strict=True):
         condition = card.branch.condition

@@ -44,10 +44,10 @@ def in_order(store: NodeStore, importances: Floats, unfolds: Callable[[int], boo
 
 
 def most_important(store: NodeStore, most_ends: int, max_depth: int | None = None) -> list[int]:
-    """The root, and the nodes to unfold after it, in order, until there would be more than `most_ends` ends."""
+    """The root and the next nodes to unfold, in order, while there are at most `most_ends` ends with rows."""
     found, ends = [], 1
     for node in in_order(store, importance(store), lambda node: max_depth is None or store.depth[node] < max_depth):
-        ends += int(store.child_start[node + 1] - store.child_start[node]) - 1
+        ends += max(int(np.count_nonzero(store.summary.rows[slice(*store.child_start[node : node + 2])])) - 1, 0)
         if node and ends > most_ends:
             break
         found.append(node)

@@ -13,11 +13,10 @@ from dtframework.arrays import Bools, Floats
 from dtframework.errors import DataError
 from dtframework.nodes.splits import SPREAD, STOP
 from dtframework.nodes.store import NodeStore
-from dtframework.support.tolerance import LOOSE_TIE
 from dtframework.views.conditions import Condition, Detour, StandIn, Test
 from dtframework.views.estimates import Estimates
 from dtframework.views.rates import Rates, event_of, training_rates
-from dtframework.views.words import amount, counted, exact, inert, percent
+from dtframework.views.words import amount, counted, exact, inert, percent, shortened
 
 
 class Branch(NamedTuple):
@@ -55,6 +54,7 @@ class Branch(NamedTuple):
 
 
 ROOT = Branch(0, -1, 0, None, {})
+_LONGEST_EVENT = 20
 
 
 def check_limit(name: str, limit: Any, least: int = 0) -> None:
@@ -211,25 +211,22 @@ class Outline:
         return training_rates(self.store, self.event)
 
     def event_rate(self, node: int) -> str:
-        """That rate in words, for a node that holds rows: `bad 29%`."""
+        """That rate in words, for a node that holds rows: `bad 29%`; or `churn 27%`, if churn is yes."""
         return self._of_event(self.estimates.shares[node])
 
     def _of_event(self, shares: Floats) -> str:
         assert self.event is not None
-        label = self.classes[self.event]
-        if not any(map(str.isalpha, label)):  # "1 29%" would read as one number.
-            label = f"{inert(self.schema.targets[0])} = {label}:"
+        label, target = self.classes[self.event], inert(self.schema.targets[0])
+        if label.lower() in ("1", "yes", "true") and len(target) <= _LONGEST_EVENT:
+            label = target
+        elif not any(map(str.isalpha, label)):  # "0 29%" would read as one number.
+            label = f"{shortened(target, _LONGEST_EVENT)} = {label}:"
         return f"{label} {percent(shares[self.event])}"
 
     @property
     def probability_name(self) -> str:
         """What the tree's own estimate is called. Under class weights it is not the chance of the class."""
         return "probability" if self.store.class_weight is None else "weighted probability"
-
-    def by_costs(self, node: int) -> bool:
-        """Whether costs make a node predict a class that is not its likeliest."""
-        value = self.summary.value[node]
-        return self.store.costs is not None and bool(value[self.store.label[node]] < value.max() - LOOSE_TIE)
 
     def by_output(self, stem: str, values: Floats) -> dict[str, Floats]:
         """`(nodes, outputs)` figures as named columns: `sd`, or `sd(width)` and `sd(height)`."""
@@ -244,7 +241,7 @@ class Outline:
         if not estimates.any_moved:
             return {}
         if estimates.mean is None:
-            return {"probability": estimates.probability}
+            return {self.probability_name.replace(" ", "_"): estimates.probability}
         return self.by_output("mean", np.where(self.summary.rows[:, None] > 0, estimates.mean, np.nan))
 
     @functools.cached_property

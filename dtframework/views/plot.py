@@ -38,7 +38,7 @@ def plot(
     if direction not in (None, *get_args(Direction)):
         raise DataError(f"direction must be 'down' or 'right', not {direction!r}.")
     check_limit("max_depth", max_depth)
-    check_limit("max_leaves", max_leaves, 2)
+    check_limit("max_leaves", max_leaves, 1)
     why = None if highlight is None else explain(outline, highlight)
     picture = Composer(outline, why, title).compose(max_depth, max_leaves, direction)
     inches = (picture.size[0] / 72, picture.size[1] / 72)

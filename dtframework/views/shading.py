@@ -32,7 +32,7 @@ class Shading(abc.ABC):
 
     Attributes:
         keys: The legend.
-        note: What the bars mean, if that needs saying.
+        note: What the bars mean.
     """
 
     keys: list[Key]

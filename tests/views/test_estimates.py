@@ -59,7 +59,7 @@ def test_class_weights_move_the_probability_but_not_the_share(views):
     tree = dt.Builder.id3(class_weight={"b": 9}).build(CLASSES)
     assert lacking(views(tree), "a 75%", "weighted probability", " 25%") == []
     row = tree.node_table(CLASSES)[1]
-    assert (row["accuracy"], row["new_accuracy"], row["probability"]) == (0.25, 0.25, 0.75)
+    assert (row["accuracy"], row["new_accuracy"], row["weighted_probability"]) == (0.25, 0.25, 0.75)
 
 
 def test_a_smoothed_probability_is_shown_beside_the_share(views):

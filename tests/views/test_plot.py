@@ -90,6 +90,7 @@ def test_every_node_shows_the_rate_of_the_rarer_class_and_is_shaded_by_it():
 def test_another_event_can_be_named():
     assert "good 91%" in words(risks().plot(event="good"))
     assert "y = 0: 50%" in words(full({"x": [0, 1], "y": [0, 1]}).plot(event="0"))
+    assert "churn 50%" in words(full({"x": [0, 1], "churn": ["No", "Yes"]}).plot())
     with pytest.raises(dt.DataError, match="not among the classes"):
         risks().plot(event="ugly")
 
@@ -201,7 +202,7 @@ def test_many_categories_and_branches_are_shortened_and_listed_in_a_note():
     [
         ({"max_depth": 3000}, "HTML"),
         ({"max_depth": -1}, "max_depth"),
-        ({"max_leaves": 1}, "max_leaves"),
+        ({"max_leaves": 0}, "max_leaves"),
         ({"direction": "up"}, "'down' or 'right'"),
     ],
 )

@@ -25,6 +25,7 @@ def content(outline: Outline, max_depth: int | None) -> dict[str, Any]:
     cards = [deck.card(branch) for branch in outline.walk() if branch.is_shown]
     shading, colours = shading_of(outline, np.arange(len(store))), class_colours(outline)
     rate_name, figures = _figures(outline)
+    boxes = (_looks(deck, shading, card) | _facts(outline, card, figures) for card in cards)
     return {
         "features": _features(outline),
         "target": inert(outline.schema.targets[0]),
@@ -42,7 +43,7 @@ def content(outline: Outline, max_depth: int | None) -> dict[str, Any]:
         + [outline.probability_name] * outline.estimates.any_moved,
         "openDepth": None if max_depth is None else int(max_depth),
         "openOrder": folding.most_important(store, _MOST_ENDS_AT_FIRST),
-        "boxes": [_looks(deck, shading, card) | _facts(outline, card, figures) for card in cards],
+        "boxes": [{name: value for name, value in box.items() if value not in (None, {})} for box in boxes],
     }
 
 
@@ -62,7 +63,7 @@ def _figures(outline: Outline) -> tuple[str, Floats]:
     """What the table of leaves calls their rate, and `(nodes, 4)` that rate, its interval and its lift."""
     store, estimates = outline.store, outline.estimates
     if outline.event is not None:
-        return f"rate of {outline.classes[outline.event]}", np.column_stack(outline.rates)
+        return "rate", np.column_stack(outline.rates)
     figures = np.full((len(store), 4), np.nan)
     if outline.classes:
         figures[:, 0] = estimates.confidence
@@ -102,7 +103,7 @@ def _facts(outline: Outline, card: Card, figures: Floats) -> dict[str, Any]:
         "value": outline.summary.value[node].tolist(),
         "classes": {at: [count, share] for at, (count, share) in enumerate(pairs) if count},
         "figures": [number if card.rows and math.isfinite(number) else None for number in figures[node].tolist()],
-        "share": float(store.share[node]),
+        "share": float(store.share[node]) or None,
     }
     if store.is_leaf[node]:
         return box | {"reason": stop_reasons.in_words(store.stop_reason[node])}
