@@ -5,7 +5,8 @@ function inspect(box) {
   const { rate, interval, lift } = figuresOf(box);
   const predicts = `${box.shape === "split" ? "as a leaf it would predict" : "predicts"} ${box.verdict}`;
   const figures = [rate && `${tree.rateName} ${rate}`, interval && `95% interval ${interval}`, lift && `lift ${lift}`];
-  const facts = new Set([box.details[0], ...figures, ...box.details, predicts].filter(Boolean));
+  const [rows, ...details] = box.details.flatMap((line) => line.split(" · ")).filter((detail) => detail !== rate);
+  const facts = new Set([rows, ...figures, ...details, predicts].filter(Boolean));
   const surrogates = (box.tests ?? []).slice(1).map(({ ways }) =>
     ways.map(([words, branch]) => `${words} → node ${box.below[branch].id}`).join(", "));
   byId("node").replaceChildren(
