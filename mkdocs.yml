@@ -67,6 +67,7 @@ nav:
       - From entropy to a tree: vegetation.md
       - Criteria: guides/criteria.md
       - Criteria that need the rows: guides/rows.md
+      - Choosing the feature by a test: guides/selection.md
       - Splitters: guides/splitters.md
       - Stopping rules: guides/stopping.md
       - Missing-value policies: guides/missing.md
