@@ -57,7 +57,8 @@ def nodes(
 def _for_a_screen(columns: list[str]) -> list[str]:
     """The columns of a node table, less those that others imply."""
     implied = ["is_leaf", "event", "new_value" if "mean" in columns else "", "q10", "q90"]
-    implied += ["accuracy", "new_accuracy", "share", "new_share", "probability"] if "event" in columns else []
+    if "event" in columns:
+        implied += ["accuracy", "new_accuracy", "share", "new_share", "probability", "weighted_probability"]
     return [name for name in columns if name.partition("(")[0] not in implied]
 
 

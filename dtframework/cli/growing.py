@@ -12,6 +12,7 @@ from dtframework.cli.output import check_output, check_table_output, progress_ba
 from dtframework.comparison import Comparison, compare
 from dtframework.data import Dataset
 from dtframework.data.divisions import most_folds
+from dtframework.views.rates import class_position
 from dtframework.views.table import Records
 from dtframework.views.words import counted, inert
 
@@ -39,6 +40,8 @@ def fit(
     exporting.check(output, output_format)  # A mistyped format should not cost a whole fit.
     builder = recipe.builder(preset, criterion)
     dataset = columns.dataset(reading.read(data), builder)
+    if exporting.event is not None:
+        class_position(dataset.schema.classes, exporting.event, "--event")  # Nor should a mistyped class.
     with progress_bar("Growing") as progress:
         tree = recipe.priced(builder, dataset).build(dataset, progress=progress)
     if output:

@@ -12,6 +12,7 @@ from dtframework.errors import DataError
 from dtframework.nodes.measure import decide
 from dtframework.nodes.predict import paths
 from dtframework.nodes.splits import SPREAD
+from dtframework.support.tolerance import LOOSE_TIE
 from dtframework.views.conditions import Condition
 from dtframework.views.outline import ROOT, Branch, Outline
 from dtframework.views.table import aligned
@@ -127,12 +128,18 @@ def explain(outline: Outline, row: Any) -> Explanation:
             store.schema.classes[label],
             dict(zip(store.schema.classes, mixed.tolist(), strict=True)),
         )
-        cheapest = "; the cheapest under the costs" if mixed[label] < mixed.max() - 1e-9 else ""
-        headline = f"{outline.named(outline.classes[label])} (probability {percent(mixed[label])}{cheapest})"
+        cheapest = "".join(f"; {note}" for note in cost_notes(mixed, label))
+        chance = f"{outline.probability_name} {percent(mixed[label])}"
+        headline = f"{outline.named(outline.classes[label])} ({chance}{cheapest})"
     else:
         prediction, probabilities = mixed.item() if len(mixed) == 1 else tuple(mixed.tolist()), {}
         headline = outline.named(outline.worded(mixed.tolist()))
     return Explanation(prediction, probabilities, tuple(found), headline, outline)
+
+
+def cost_notes(probabilities: Floats, label: int) -> list[str]:
+    """What to say if a class is predicted that is not the likeliest."""
+    return ["the cheapest under the costs"] if probabilities[label] < probabilities.max() - LOOSE_TIE else []
 
 
 def _as_given(outline: Outline, row: Any, column: int) -> Any:

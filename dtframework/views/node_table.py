@@ -62,7 +62,7 @@ def _records(outline: Outline, new: Columns, figures: Columns) -> Records:
     training = {"rows": summary.rows} | ({"weight": summary.weight} if outline.is_weighted or "weight" in new else {})
     if outline.classes:
         columns["prediction"] = [store.schema.classes[label] for label in store.label.tolist()]
-        training |= outline.contrast
+        training |= contrast_columns(outline)
         training |= _shares(outline, np.where(summary.rows[:, None] > 0, outline.estimates.shares, np.nan))
     else:
         training |= outline.by_output("value", summary.value)
@@ -70,6 +70,12 @@ def _records(outline: Outline, new: Columns, figures: Columns) -> Records:
     for name, values in training.items():
         columns |= {name: values} | ({f"new_{name}": new[name]} if name in new else {})
     return Records.from_columns(columns | figures | {"rule": [rules[node] for node in range(len(store))]})
+
+
+def contrast_columns(outline: Outline) -> dict[str, Floats]:
+    """The outline's `contrast`, with a weighted probability named as one, since a saved table has no notes."""
+    names = {"probability": outline.probability_name.replace(" ", "_")}
+    return {names.get(name, name): column for name, column in outline.contrast.items()}
 
 
 def _of_training(outline: Outline, event: int | None) -> Columns:

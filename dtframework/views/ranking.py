@@ -117,7 +117,7 @@ def _event(outline: Outline, event: Any) -> int:
 
 
 def _subject(outline: Outline, event: int) -> Subject:
-    return Subject(outline.schema.targets[0], outline.classes[event], "probability")
+    return Subject(outline.schema.targets[0], outline.classes[event], outline.probability_name)
 
 
 def _groups(outline: Outline, data: Dataset, event: int, bins: Any) -> tuple[dict[str, Floats], Counts]:

@@ -9,6 +9,8 @@ import numpy as np
 
 from dtframework.data import encode, encode_row, is_row
 from dtframework.views.conditions import Condition
+from dtframework.views.explanation import cost_notes
+from dtframework.views.node_table import contrast_columns
 from dtframework.views.outline import Branch, Outline
 from dtframework.views.table import Records
 from dtframework.views.words import counted, percent
@@ -74,6 +76,8 @@ class Rule:
         if self.rows:
             facts += [*outline.size(self.node), f"support {percent(self.support)}"]
             facts += outline.findings(self.node, "confidence {}")
+            if outline.classes:
+                facts += cost_notes(outline.summary.value[self.node], outline.store.label[self.node])
         else:
             facts.append("0 rows")
         start = f"if {self._branch.rule} then" if self._branch.path else "always"
@@ -90,7 +94,10 @@ class Rule:
         record["support"] = self.support
         if outline.classes:
             record["confidence"] = self.confidence
-        record |= {name: float(column[self.node]) for name, column in outline.contrast.items()}
+        record |= {name: float(column[self.node]) for name, column in contrast_columns(outline).items()}
+        if outline.event is not None:
+            record["event"] = outline.schema.classes[outline.event]
+            record |= {name: float(column[self.node]) for name, column in outline.rates._asdict().items()}
         if outline.has_spread:
             record["sd"] = float(outline.summary.deviation[self.node, 0])
         return record | {"rule": self._branch.rule}
@@ -122,7 +129,7 @@ class Rules(Sequence[Rule]):
         return self._rules[at]
 
     def table(self) -> Records:
-        """The rules with their node and prediction, and the figures that `str` shows."""
+        """The rules with their node and prediction, the figures that `str` shows, and the event's rate."""
         return Records(rule._record() for rule in self)
 
     @functools.cached_property

@@ -89,12 +89,12 @@ class Records(list[dict[str, Any]]):
 
 
 def _saved(value: Any) -> Any:
-    """A cell as one plain value: whole counts lose their `.0`, and a list becomes text."""
+    """A cell as one plain value: whole counts lose their `.0`, NaN is empty, and a list becomes text."""
     if isinstance(value, dict | list | tuple):
         return str(value)
-    if isinstance(value, float) and not abs(value) >= 1e15:
-        return int(value) if value.is_integer() else value if value == value else None
-    return value
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)
+    return value if value == value else None
 
 
 def _cell(value: Any) -> str:

@@ -86,6 +86,14 @@ def test_nodes_says_which_rate_it_prints(cli):
     assert "is an input" in cli("nodes tree.json new.csv -o new.csv", status=1).err
 
 
+def test_the_event_reaches_pictures(cli):
+    cli("show tree.json --event good -o good.dot")
+    dt.load("tree.json").save("expected.dot", event="good")
+    assert Path("good.dot").read_bytes() == Path("expected.dot").read_bytes()
+    assert ".png" in cli("show tree.json --event good -o tree.sql", status=2).err
+    assert "--event names 'poor'" in cli("fit old.csv --event poor -o tree.png", status=1).err
+
+
 def test_kept_columns_are_spelled_as_in_the_file(cli):
     pd.DataFrame({"ID": IDS, "x": ["03"] * len(IDS), "y": "good"}).to_csv("ids.csv", index=False)
     leaf = dt.load("tree.json").apply({"x": 3})

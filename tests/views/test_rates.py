@@ -1,6 +1,9 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 from sklearn import metrics
 
@@ -183,3 +186,24 @@ def test_compare_prices_every_builder_alike():
             assert record["cost"] == pytest.approx((price * confusion[0, 1] + confusion[1, 0]) / 400)
             assert record["ks"] == pytest.approx(stats.ks_2samp(*(p for _, p in held.groupby("actual")["P(bad)"]))[0])
     assert "cost" not in dt.compare("id3", loans(0), folds=2).columns
+
+
+def test_explanations_rules_tables_and_pictures_agree_on_what_is_observed_and_what_is_weighted(tmp_path):
+    data = {"x": [0, 0, 1, 1], "y": ["bad", "good"] * 2, "n": [44, 56, 10, 190]}
+    tree = dt.Builder.id3(class_weight={"bad": 2}).build(data, "y", frequency="n")
+    why, rule = str(tree.explain({"x": 0})), str(tree.rules()[0])
+    tree.save(tmp_path / "tree.dot")
+    assert why.startswith("y = bad (weighted probability 61%)")
+    for text in (why, rule, (tmp_path / "tree.dot").read_text("utf-8")):
+        assert "bad 44%" in text
+        assert re.search("weighted probability[a-z ]* 61%", text)
+    for record in (tree.rules().table()[0], tree.node_table()[1]):
+        assert (record["rate"], record["weighted_probability"]) == pytest.approx((0.44, 88 / 144))
+    assert "weighted probability" in tree.calibration(data, frequency="n").plot(ax=Figure().gca()).gca().get_xlabel()
+
+
+def test_rules_say_where_costs_decide():
+    tree = dt.Builder.id3(costs={("bad", "good"): 5}).build(loans(0))
+    by_costs = [rule.prediction == "bad" and rule.confidence < 0.5 for rule in tree.rules()]
+    assert ["cheapest" in str(rule) for rule in tree.rules()] == by_costs
+    assert set(by_costs) == {False, True}
