@@ -16,7 +16,7 @@ from dtframework.views.rates import class_position
 from dtframework.views.table import Records
 from dtframework.views.words import counted, inert
 
-Preset = Annotated[str, Option(metavar="NAME", help="default, id3, c45, cart or chaid.")]
+Preset = Annotated[str, Option(metavar="NAME", help="default, id3, c45, cart, chaid or ctree.")]
 Criterion = Annotated[str | None, Option(metavar="NAME", help="Such as gini, or tsallis:q=1.5.")]
 
 _MOST_CONFUSED = 30

@@ -46,12 +46,18 @@ def node_table(
             else contextlib.nullcontext(arrivals.unlabelled(store, table, sampling)[0])
         ) as rows:
             return _records(outline, _sizes(rows, arrivals.counts(store, rows)), {})
-    made = None if outline.classes or outline.predicts_targets else objective()
+    made = None if outline.classes or _predicts_means(outline) else objective()
     with arrivals.anywhere(store, data, target, sampling, made) as rows:
-        if made:
-            return _records(outline, _outputs(outline, rows, made), {})
-        new = _of_classes(outline, rows, position) if outline.classes else _of_numbers(outline, rows)
-    return _records(outline, *new)
+        if outline.classes:
+            return _records(outline, *_of_classes(outline, rows, position))
+        new, figures = _of_numbers(outline, rows) if outline.predicts_targets else ({}, {})
+        return _records(outline, new | (_outputs(outline, rows, made) if made else {}), figures)
+
+
+def _predicts_means(outline: Outline) -> bool:
+    """False for medians, say, whose new values only the criterion can give. The root is never smoothed, so it tells."""
+    mean = outline.estimates.mean
+    return outline.predicts_targets and (mean is None or np.allclose(mean[0], outline.summary.value[0], atol=0))
 
 
 def _records(outline: Outline, new: Columns, figures: Columns) -> Records:

@@ -108,6 +108,11 @@ def test_means_have_scipys_interval_and_numpys_quantiles():
     np.testing.assert_allclose(numbers(tree.node_table(), names), numbers(tree.node_table(prices(0)), names))
 
 
+def test_a_tree_of_medians_is_set_beside_new_medians():
+    table = full(prices(0), criterion="absolute_error").node_table(prices(1))
+    assert table["new_value"] == pytest.approx(table["median"])
+
+
 def test_weighted_quantiles_follow_spread_rows():
     tree, (frame, level) = grown(0, "fractional", False, True), mixed(1)
     rng = np.random.default_rng(0)
