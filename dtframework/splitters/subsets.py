@@ -1,12 +1,12 @@
 """Two subsets of categories."""
 
-import functools
 from collections.abc import Iterable
 
 import attrs
 import numpy as np
 
 from dtframework.arrays import Floats, Ints, first_max, inner, lean, lengths, owners
+from dtframework.nodes.flow import portions
 from dtframework.splitters.base import Batch, EveryCut, Groupings, Splitter, ValueSums
 from dtframework.support.tolerance import SLACK, TIE
 
@@ -57,10 +57,14 @@ class Subsets(Splitter):
             if batch.criterion.centred:
                 noise += np.sqrt(np.abs(batch.criterion.scale(np.add.reduceat(table.sums, table.start[:-1]))))
             yield EveryCut(_order_within(key, table.start, noise), (~listed).nonzero()[0])
-        for size in np.unique(count[listed & (count > 1)]).tolist() if listed.any() else ():
-            patterns, items = _all_subsets(size), (listed & (count == size)).nonzero()[0]
-            for some in np.array_split(items, min(len(items), 1 + len(items) * patterns.size // _BLOCK)):
-                yield Groupings(some.repeat(len(patterns)), np.tile(patterns.ravel(), len(some)))
+        if len(items := (listed & (count > 1)).nonzero()[0]):
+            size = count.take(items)
+            n_subsets = (1 << (size - 1)) - 1
+            for low, high in portions(n_subsets * size, _BLOCK):
+                some, each = size[low:high], n_subsets[low:high]
+                branch = np.empty(each @ some, np.int64)
+                _list_subsets(some, branch)
+                yield Groupings(items[low:high].repeat(each), branch)
 
 
 def _order_within(key: Floats, start: Ints, size: Floats) -> Ints:
@@ -102,10 +106,15 @@ def _sort(key: Floats, order: Ints, first: int, end: int) -> None:
         gap //= 3
 
 
-@functools.cache
-def _all_subsets(size: int) -> Ints:
-    """Every way to put `size` values in two branches, with the first value in branch 0."""
-    return (2 * np.arange(1, 2 ** (size - 1))[:, None] >> np.arange(size)) & 1  # type: ignore[no-any-return]
+@lean
+def _list_subsets(sizes: Ints, branch: Ints) -> None:
+    """For each size, every way to put that many values in two branches, with the first value in branch 0."""
+    at = 0
+    for size in sizes:
+        for subset in range(2, 1 << size, 2):
+            for value in range(size):
+                branch[at + value] = (subset >> value) & 1
+            at += size
 
 
 def principal_component(table: ValueSums, weight: Floats) -> Floats:
