@@ -241,7 +241,7 @@ class Outline:
         if not estimates.any_moved:
             return {}
         if estimates.mean is None:
-            return {self.probability_name.replace(" ", "_"): estimates.probability}
+            return {"probability": estimates.probability}
         return self.by_output("mean", np.where(self.summary.rows[:, None] > 0, estimates.mean, np.nan))
 
     @functools.cached_property
