@@ -14,7 +14,7 @@ from dtframework.nodes.checks import MAX_COUNTS
 from dtframework.stopping.base import Frontier, StoppingRule
 
 _MANY = 50  # With fewer classes, the counts are not what fills the memory.
-_HELD, _TO_GROW, _TO_PRUNE = 16, 32, 80  # Bytes for each node and class: in a tree, and at the peak of each step.
+_HELD, _TO_GROW, _TO_PRUNE = 16, 32, 55  # Bytes for each node and class: in a tree, and at least at each peak.
 _ADVICE = "Limit the tree with max_depth or min_samples_leaf, or merge rare classes. Is the target really a class?"
 
 

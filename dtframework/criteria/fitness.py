@@ -11,6 +11,7 @@ from dtframework.data import Dataset
 from dtframework.errors import DataError, StrategyError, blame
 from dtframework.nodes.flow import Flow
 from dtframework.nodes.measure import NodeMeasure, decide
+from dtframework.nodes.rowwise import RowMeasure
 from dtframework.nodes.totals import add_up
 
 _TRIED = 64  # Rows.
@@ -26,6 +27,7 @@ def check_targets(measure: NodeMeasure, data: Dataset) -> None:
     """Refuse several targets for a measure that works on the first alone, but not on them all."""
     if data.target.ndim == 1:
         return
+    data = _some_rows(data)
     try:
         with blame(measure):
             if not measure.default_statistics and _n_outputs(measure, data) == len(measure.outputs(data.schema)):
@@ -41,9 +43,10 @@ def check_targets(measure: NodeMeasure, data: Dataset) -> None:
 
 def check_loss(measure: NodeMeasure, data: Dataset) -> None:
     """Refuse a loss that computes the default formula on statistics that the formula misreads."""
-    if measure.default_statistics:  # Only to save time: the formula was written for them.
+    # The formula was written for the default statistics, and a measure of rows takes its loss from the rows.
+    if measure.default_statistics or isinstance(measure, RowMeasure):
         return
-    target, sums, value = _alone(measure, data)
+    target, sums, value = _alone(measure, _some_rows(data))
     if n_classes := len(data.schema.classes):
         guesses = [np.arange(n_classes) == label[:, None] for label in (target, 0 * target, 0 * target + n_classes - 1)]
         expected = "the weight of each class"
@@ -74,12 +77,21 @@ def _n_outputs(measure: NodeMeasure, data: Dataset) -> int:
     return int(_alone(measure, data)[2].shape[1])
 
 
+def _some_rows(data: Dataset) -> Dataset:
+    """A few rows of the first part, with one of each class if there are few."""
+
+    def of(part: Dataset) -> Dataset:
+        rows = np.linspace(0, len(part) - 1, min(len(part), _TRIED)).astype(int)
+        if part.schema.classes:
+            rows = np.union1d(rows, np.unique(part.target, return_index=True)[1][:_TRIED])
+        return part.take(rows)
+
+    return data.parts.take([0]).collect(of)[0]
+
+
 def _alone(measure: NodeMeasure, data: Dataset) -> tuple[Array, Floats, Floats]:
     """The targets, sums and values of nodes that each hold many copies of one row."""
-    rows = np.linspace(0, len(data) - 1, min(len(data), _TRIED)).astype(np.int32)
-    if data.schema.classes:
-        rows = np.union1d(rows, np.unique(data.target, return_index=True)[1][:_TRIED]).astype(np.int32)
-    target = data.target[rows]
+    rows, target = np.arange(len(data), dtype=np.int32), data.target
     centre = np.tile(target.mean(axis=0), (len(rows), 1))
     flow = Flow(np.arange(len(rows) + 1), rows, np.full(len(rows), _MANY))
     sums = add_up(measure, data, flow, flow.size, centre)[0].sums

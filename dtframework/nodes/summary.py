@@ -59,9 +59,9 @@ class Summary(NamedTuple):
         return evidence_per_weight(self.evidence, self.weight)
 
     @classmethod
-    def join(cls, parts: Sequence["Summary"]) -> "Summary":
-        """The nodes of several summaries, one after another."""
-        return cls(*drain(list(parts)))
+    def join(cls, parts: list["Summary"]) -> "Summary":
+        """The nodes of several summaries, one after another. Like `drain`, it empties the list."""
+        return cls(*drain(parts))
 
     def take(self, nodes: Ints) -> "Summary":
         """Some of the nodes."""

@@ -80,6 +80,7 @@ class Training:
         scores = []
         for grown, held in self.folds(count):
             scores.append(score(grown, held))
+            del grown  # Its arrays should go before the next tree makes its own.
             enough -= (held.frequency if held.copies is None else held.frequency / held.copies).sum()
             if enough <= 0:
                 break

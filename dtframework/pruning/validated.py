@@ -108,8 +108,8 @@ def _score(objective: Objective, loss: Loss, strengths: Floats, grown: Tree, hel
     seen = summarise_all(store, objective, held, held_out=True)
     worths, sizes = step_worths(store, loss), step_sizes(store)
     for at, strength in enumerate(strengths):
-        prunings, value = damped_prunings(store, worths, strength), shrunk_values(store, strength, sizes)
-        found[0, at] = prunings.loss(losses(store, seen, loss, value), _PRICES)
+        prunings = damped_prunings(store, worths, strength)
+        found[0, at] = prunings.loss(losses(store, seen, loss, shrunk_values(store, strength, sizes)), _PRICES)
         found[1, at] = prunings.leaves(_PRICES)
     found[2] = seen.evidence[0]
     return found

@@ -64,8 +64,7 @@ class ChaidMerge(Splitter):
         known = np.maximum.reduceat(category, table.start[:-1]) + 1
         start = offsets(known + floats)
         category += start[owner]
-        columns = (*table.sums.T, table.rows)
-        tally = np.array([np.bincount(category, column, start[-1]) for column in columns], float).T
+        tally = _add_by_category(category, table.sums, table.rows, start[-1])
         tally[start[1:][floats] - 1] = np.column_stack([table.missing, table.missing_rows])[floats]
         categories = Categories(start, tally, ordered, floats, batch.least_rows(), batch.most_branches())
         group = merge(categories, batch.criterion, self.alpha)
@@ -117,6 +116,17 @@ class ChaidMerge(Splitter):
                 gap = np.unique(halfway.searchsorted(below[-1] * np.arange(1, bins) / bins * (1 - 1e-12)))
             self._edges[feature] = midpoint(values[gap], values[gap + 1])
         return self._edges[feature]
+
+
+@kernel
+def _add_by_category(category: Ints, sums: Floats, rows: Floats, count: int) -> Floats:
+    """`(count, statistics + 1)`: the sums and then the rows of the values in each category."""
+    tally = np.zeros((count, sums.shape[1] + 1))
+    for value in range(len(category)):
+        for column in range(sums.shape[1]):
+            tally[category[value], column] += sums[value, column]
+        tally[category[value], -1] += rows[value]
+    return tally
 
 
 @kernel

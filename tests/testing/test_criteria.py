@@ -7,6 +7,7 @@ import pytest
 import dtframework as dt
 from dtframework import testing
 from dtframework.criteria import Gini, Variance
+from tests.sources.test_partitioned import in_parts
 from tests.testing.test_catches import make, shares
 
 X = np.arange(200.0)[:, None]
@@ -54,6 +55,13 @@ def test_the_default_loss_on_other_class_statistics_is_refused(layout, loss):
     for preset in ("default", "id3"):
         with pytest.raises(dt.StrategyError, match=r"Mine\(\).*Define loss\(sums, value\)"):
             dt.Builder.preset(preset, criterion=criterion).build(X, STEP)
+
+
+def test_rows_in_parts_are_tried_too():
+    data = in_parts(dt.Builder().dataset(X, STEP))
+    assert dt.Builder.id3(criterion=classes(*LAYOUTS["reversed"], loss=errors)).build(data).n_leaves == 2
+    with pytest.raises(dt.StrategyError, match="Define loss"):
+        dt.Builder.id3(criterion=classes(*LAYOUTS["reversed"])).build(data)
 
 
 SOUND = {name: classes(*layout, loss=errors) for name, layout in LAYOUTS.items()} | {
