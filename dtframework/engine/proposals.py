@@ -209,19 +209,24 @@ class BatchSearch:
             raise StrategyError("CutsAt takes items of ordered features, and a number for each")
         inside = (table.values[table.start[owner]] <= cut) & (cut < table.values[table.start[owner + 1] - 1])
         order = inside.nonzero()[0][owner[inside].argsort(kind="stable")]
+        if not len(order):
+            return
         owner, cut = owner[order], cut[order]
         # Complex numbers sort by their real part first, so this finds each cut among its own item's values.
         after = _pairs(owners(table.start), table.values).searchsorted(_pairs(owner, cut), "right")
-        cuts = cuts_of(table, np.arange(len(table.values)), np.arange(len(table.node)), table.values)
-        (block,), at = cuts.blocks, after - owner - 1
-        if not len(at):
-            return
+        is_first = np.zeros(len(table.values), bool)  # The values between two cuts are added up beforehand.
+        is_first[table.start[:-1]] = is_first[after] = True
+        first = is_first.nonzero()[0]
+        sums, rows = np.add.reduceat(table.sums, first), np.add.reduceat(table.rows, first)
+        pooled = table._replace(start=first.searchsorted(table.start), sums=sums, rows=rows)
+        cuts = cuts_of(pooled, np.arange(len(first)), np.arange(len(table.node)), first)
+        (block,), at = cuts.blocks, first.searchsorted(after) - owner - 1
         by_rows = self._rows.cuts(owner, after) if self._rows else None
         given = block._replace(owner=owner, tallies=block.tallies.take(at, axis=2), by_rows=by_rows)
         won = scorer.enter(scorer.of_cuts(cuts, given, False, None))
         item, is_number = self._item[owner[won]], np.array([feature.kind is Kind.NUMBER for feature in self.features])
-        as_given = np.array([cut[won], np.full(len(won), np.nan)])
-        best.between[:, item] = np.where(is_number[item % scorer.width], as_given, block.between(at[won]))
+        as_given, around = [cut[won], np.full(len(won), np.nan)], table.values.take([after[won] - 1, after[won]])
+        best.between[:, item] = np.where(is_number[item % scorer.width], as_given, around)
         best.form[item], best.log_tried[item] = THRESHOLD, np.log(np.bincount(owner)[owner[won]])
 
     def _enter_groupings(self, proposal: Groupings) -> None:

@@ -25,11 +25,12 @@ def test_it_obeys_the_laws():
 
 
 @pytest.mark.parametrize("missing", ["learned", "impute", "fractional"])
-def test_offering_every_midpoint_is_the_usual_search(missing):
+@pytest.mark.parametrize("criterion", ["variance", "absolute_error"])
+def test_offering_every_midpoint_is_the_usual_search(criterion, missing):
     random = np.random.default_rng(0)
     X = np.where(random.random((600, 3)) < 0.1, np.nan, random.integers(4, size=(600, 3)))
     y, weight = np.nansum(X, axis=1) + random.normal(size=600), random.uniform(1, 5, 600)
-    usual = dt.Builder.id3(missing=missing, max_depth=3)
+    usual = dt.Builder.id3(criterion=criterion, missing=missing, max_depth=3)
     given = attrs.evolve(usual, numeric_splitter=Fixed((2.5, 0.5, 1.5)))
     assert given.build(X, y, sample_weight=weight) == usual.build(X, y, sample_weight=weight)
 
