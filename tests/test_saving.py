@@ -7,6 +7,7 @@ import stat
 import zoneinfo
 from pathlib import Path
 
+import joblib
 import pytest
 
 import dtframework as dt
@@ -110,15 +111,31 @@ def test_a_presets_recipe_names_each_strategy_as_it_is_registered(preset, target
     assert [name for name, kind in named if name not in registry.names(registry.interface(kind))] == []
 
 
-def test_a_pickle_holds_the_versioned_form_and_labels_of_any_type():
+def test_a_pickle_holds_the_versioned_form_and_labels_of_any_type(monkeypatch):
     labels = [frozenset("a"), datetime.datetime(2024, 7, 1, tzinfo=zoneinfo.ZoneInfo("UTC"))]
     root = dt.Decision(dt.Split("x", categories={labels[0]: 0, labels[1]: 1}), map(dt.Leaf, labels))
     tree = dt.Tree.assemble(root, dt.Schema([dt.Feature("x", "category", labels)], "classification", classes=labels))
-    loaded = pickle.loads(pickled := pickle.dumps(tree))
+    loaded = pickle.loads(pickle.dumps(tree))
     assert loaded == tree
     assert repr(loaded.schema) == repr(tree.schema)
+    monkeypatch.setattr("dtframework.storage.pickling.VERSION", 9)
     with pytest.raises(ModelFileError, match=r"version is 9.*Upgrade"):
-        pickle.loads(pickled.replace(b'"version": 2', b'"version": 9'))
+        pickle.loads(pickle.dumps(tree))
+
+
+def test_the_limits_of_files_do_not_keep_a_tree_from_another_process(monkeypatch, tmp_path):
+    tree = weather()
+    monkeypatch.setattr("dtframework.nodes.checks.MAX_NODES", 2)
+    assert pickle.loads(pickle.dumps(tree)) == tree
+    with pytest.raises(ModelFileError, match="1 to 2 nodes"):
+        tree.save(tmp_path / "t.pickle")
+
+
+def test_a_tree_that_joblib_maps_from_disk_works(tmp_path):
+    joblib.dump(tree := weather(), tmp_path / "t.joblib")
+    loaded, data = joblib.load(tmp_path / "t.joblib", mmap_mode="r"), dt.datasets.weather()
+    assert loaded.predict(data).tolist() == tree.predict(data).tolist()
+    assert (str(loaded), loaded.collapse(1)) == (str(tree), tree.collapse(1))
 
 
 @pytest.mark.parametrize("preset", ["default", "id3", "c45", "cart", "chaid", "ctree"])

@@ -5,9 +5,9 @@ from typing import Any
 
 import attrs
 
-from dtframework.errors import DataError, ModelFileError
-from dtframework.nodes.checks import check_store
+from dtframework.errors import ModelFileError
 from dtframework.serializers.base import Serializer
+from dtframework.storage.writing import check_loadable
 from dtframework.tree import Tree
 
 
@@ -15,7 +15,7 @@ from dtframework.tree import Tree
 class Pickle(Serializer):
     """A Python pickle. Loading one can run any code, so it takes `format="pickle"`, whatever the suffix.
 
-    It holds the same form as `Json`, and labels of any type. Prefer `Json` for anything that is shared.
+    It is faster than `Json`, and holds labels of any type. Prefer `Json` for anything that is shared.
 
     Examples:
         >>> import dtframework as dt
@@ -29,6 +29,7 @@ class Pickle(Serializer):
     def dumps(self, tree: Tree, **options: Any) -> bytes:
         """The tree as a pickle. The option `protocol` is that of `pickle.dumps`."""
         self.check_options(options, "protocol")
+        check_loadable(tree.store)
         return pickle.dumps(tree, **options)
 
     def loads(self, data: bytes, **options: Any) -> Tree:
@@ -42,8 +43,5 @@ class Pickle(Serializer):
             raise ModelFileError(f"It is not a whole pickle ({type(error).__name__}: {error}).") from error
         if not isinstance(tree, Tree):
             raise ModelFileError(f"It holds a {type(tree).__name__}, not a tree.")
-        try:
-            check_store(tree.store)
-        except DataError as error:
-            raise ModelFileError(str(error)) from error
+        check_loadable(tree.store)
         return tree

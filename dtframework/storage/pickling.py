@@ -1,35 +1,44 @@
-"""What a tree's pickle holds: its JSON, which every later release reads, and no class that could move."""
+"""What a tree's pickle holds: a version, arrays by name and plain data, and no class that could move.
 
-from collections.abc import Iterable, Mapping, Sequence
+The arrays go by the names of their fields. So renaming a field needs a new version, and a step in `unpack`.
+"""
+
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
 
-from dtframework.data import Kind
+from dtframework.data import Feature, Schema
+from dtframework.nodes.splits import SplitTable
 from dtframework.nodes.store import NodeStore
-from dtframework.storage.reading import LoadedRecipe, read
-from dtframework.storage.writing import write
+from dtframework.nodes.summary import Summary
+from dtframework.storage.reading import LoadedRecipe, check_version
+from dtframework.storage.writing import VERSION
 
 
 def pack(store: NodeStore, recipe: Mapping[str, Any]) -> dict[str, Any]:
-    """A tree's state. Classes and categories can be any objects, so they go beside the JSON, which has positions."""
-    classes, features = store.schema.classes, store.schema.features
-    positions = (f.categories if f.kind is Kind.BOOLEAN else range(len(f.categories)) for f in features)
+    """A tree's state."""
+    nodes = attrs.asdict(store, recurse=False)
+    schema = attrs.asdict(nodes.pop("schema"), recurse=False)
     return {
-        "json": write(_relabelled(store, range(len(classes)), positions), recipe),
-        "classes": classes,
-        "categories": [feature.categories for feature in features],
+        "version": VERSION,
+        "features": [(feature.name, feature.kind.value, feature.categories) for feature in schema.pop("features")],
+        "schema": schema,
+        "splits": nodes.pop("splits")._asdict(),
+        "summary": nodes.pop("summary")._asdict(),
+        "nodes": nodes,
+        "recipe": dict(recipe),
         "is_from_file": isinstance(recipe, LoadedRecipe),
     }
 
 
 def unpack(state: dict[str, Any]) -> tuple[NodeStore, Mapping[str, Any]]:
     """Undo `pack`."""
-    store, recipe = read(state["json"])
-    return _relabelled(store, state["classes"], state["categories"]), recipe if state["is_from_file"] else dict(recipe)
-
-
-def _relabelled(store: NodeStore, classes: Sequence[Any], categories: Iterable[Sequence[Any]]) -> NodeStore:
-    pairs = zip(store.schema.features, categories, strict=True)
-    features = [attrs.evolve(feature, categories=labels) for feature, labels in pairs]
-    return attrs.evolve(store, schema=attrs.evolve(store.schema, features=features, classes=classes))
+    check_version(state["version"])
+    store = NodeStore(
+        schema=Schema([Feature(*feature) for feature in state["features"]], **state["schema"]),
+        splits=SplitTable(**state["splits"]),
+        summary=Summary(**state["summary"]),
+        **state["nodes"],
+    )
+    return store, LoadedRecipe(state["recipe"]) if state["is_from_file"] else state["recipe"]

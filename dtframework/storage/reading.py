@@ -76,12 +76,17 @@ def read(data: bytes) -> tuple[NodeStore, LoadedRecipe]:
         raise ModelFileError("It is nested too deeply.") from None
 
 
+def check_version(version: Any) -> None:
+    """Refuse a format version that this release cannot read."""
+    if type(version) is not int or not 1 <= version <= VERSION:
+        advice = "Upgrade dtframework." if type(version) is int and version > VERSION else "It is damaged."
+        raise ModelFileError(f"Its format version is {shown(version)}, and this release reads 1 to {VERSION}. {advice}")
+
+
 def _store(file: Any) -> NodeStore:
     if type(file) is not dict or file.get("format") != FORMAT:
         raise ModelFileError("It is JSON, but not a saved tree. For a nested dict, pass format='dict'.")
-    if type(version := file.get("version")) is not int or not 1 <= version <= VERSION:
-        advice = "Upgrade dtframework." if type(version) is int and version > VERSION else "It is damaged."
-        raise ModelFileError(f"Its format version is {shown(version)}, and this release reads 1 to {VERSION}. {advice}")
+    check_version(file.get("version"))
     _FILE.check(file, "The file")
     nodes = file["nodes"]
     check_size(len(nodes), len(file.get("classes", ())))
@@ -94,7 +99,7 @@ def _store(file: Any) -> NodeStore:
             raise ModelFileError(f"Node {at} has the id {shown(node['id'])}. Ids count from 0, in order.")
     store = NodeStore(
         schema=schema,
-        summary=_summary(nodes, len(schema.classes), version),
+        summary=_summary(nodes, len(schema.classes), file["version"]),
         share=_column(nodes, "share"),
         score=_column(nodes, "score"),
         gain=_column(nodes, "gain"),

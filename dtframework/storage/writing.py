@@ -20,12 +20,17 @@ VERSION = 2
 _MOST_LISTED = 32
 
 
-def write(store: NodeStore, recipe: Mapping[str, Any]) -> bytes:
-    """The file, with a line for each feature, each part of the recipe and each node."""
+def check_loadable(store: NodeStore) -> None:
+    """Raise `ModelFileError` for a tree that no file may hold, so that nothing is saved that would not load."""
     try:
-        check_store(store)  # Never write what would not load.
+        check_store(store)
     except DataError as error:
         raise ModelFileError(str(error)) from error
+
+
+def write(store: NodeStore, recipe: Mapping[str, Any]) -> bytes:
+    """The file, with a line for each feature, each part of the recipe and each node."""
+    check_loadable(store)
     schema, recipe = store.schema, migrated(dict(recipe))
     head: dict[str, Any] = {"format": FORMAT, "version": VERSION, "task": schema.task, "targets": schema.targets}
     if schema.classes:
