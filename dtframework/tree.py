@@ -288,6 +288,7 @@ class Tree:
         sample_weight: Any = None,
         frequency: Any = None,
         costs: Mapping[tuple[Any, Any], float] | None = None,
+        side: Mapping[str, Any] | None = None,
     ) -> scores.Scores:
         """Overall scores on labelled rows.
 
@@ -297,8 +298,10 @@ class Tree:
             sample_weight: How much each row matters, on any scale: values, or a column name.
             frequency: How many observations each row stands for: values, or a column name.
             costs: As for `Builder`, to price the tree's mistakes. By default its own. The predictions do not change.
+            side: The values of the criterion's side columns, by name, if it needs them and they are not in `data`.
         """
-        return scores.evaluate(self._outline, self.objective, data, target, Sampling(sample_weight, frequency), costs)
+        sampling = Sampling(sample_weight, frequency)
+        return scores.evaluate(self._outline, self.objective, data, target, sampling, costs, side)
 
     def node_table(
         self,
@@ -366,9 +369,8 @@ class Tree:
     ) -> "Tree":
         """A tree with the same splits and routes for missing values, whose nodes are estimated from `data` alone.
 
-        `side` is as for `Builder.build`, and the other arguments are those of `evaluate`. A node that no row reaches
-        predicts as its parent does. A tree from the default pruner has its predictions shrunk again, with the same
-        strength.
+        The arguments are those of `evaluate`. A node that no row reaches predicts as its parent does. A tree from
+        the default pruner has its predictions shrunk again, with the same strength.
         """
         objective = self.objective()
         rows = arrivals.labelled(self.store, data, target, Sampling(sample_weight, frequency), objective, side)

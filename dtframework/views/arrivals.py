@@ -1,7 +1,7 @@
 """New rows under a tree's schema, and what of them reaches each node."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,34 +26,26 @@ QUANTILES = {"q10": 0.1, "q25": 0.25, "median": 0.5, "q75": 0.75, "q90": 0.9}
 
 
 def labelled(
-    store: NodeStore,
-    data: Any,
-    target: Any,
-    sampling: Sampling,
-    objective: Objective | None = None,
-    side: Mapping[str, Any] | None = None,
+    store: NodeStore, data: Any, target: Any, sampling: Sampling, objective: Objective | None = None, side: Any = None
 ) -> Dataset:
-    """New rows with their targets, and the side columns of the objective's criterion."""
-    options = _options(store, sampling, objective)
-    needed, options["side"] = options["side"], side or options["side"]
-    rows = conform(data, target, store.schema, **options)
-    for name in set(needed) - rows.side.keys():
-        raise DataError(f"The tree's criterion needs the column {name!r}. Add it to `side`.")
-    return rows
+    """New rows with their targets, and the side columns of the objective's criterion, which may be given apart."""
+    return conform(data, target, store.schema, **_options(store, sampling, objective, side))
 
 
 def anywhere(
-    store: NodeStore, data: Any, target: Any, sampling: Sampling, objective: Objective | None = None
+    store: NodeStore, data: Any, target: Any, sampling: Sampling, objective: Objective | None = None, side: Any = None
 ) -> contextlib.AbstractContextManager[Dataset]:
     """As `labelled`, for code that also takes the rows in partitions, which are freed at the end."""
     if backend := backend_for(data):
-        return backend.conform(data, target, store.schema, **_options(store, sampling, objective))
-    return contextlib.nullcontext(labelled(store, data, target, sampling, objective))
+        return backend.conform(data, target, store.schema, **_options(store, sampling, objective, side))
+    return contextlib.nullcontext(labelled(store, data, target, sampling, objective, side))
 
 
-def _options(store: NodeStore, sampling: Sampling, objective: Objective | None) -> dict[str, Any]:
-    side = getattr(objective.criterion, "side_columns", ()) if objective else ()
-    return {"side": side, "used": store.used, **sampling._asdict()}
+def _options(store: NodeStore, sampling: Sampling, objective: Objective | None, side: Any) -> dict[str, Any]:
+    needed = objective.criterion.side_columns if objective else ()
+    for name in set(needed) - set(side or needed):
+        raise DataError(f"The tree's criterion needs the column {name!r}. Add it to `side`.")
+    return {"side": side if side and needed else needed, "used": store.used, **sampling._asdict()}
 
 
 def unlabelled(store: NodeStore, table: Table, sampling: Sampling) -> tuple[Dataset, Bools]:

@@ -49,13 +49,19 @@ class Scores(dict[str, float]):
 
 
 def evaluate(
-    outline: Outline, objective: Callable[[], Objective], table: Any, target: Any, sampling: Sampling, costs: Any
+    outline: Outline,
+    objective: Callable[[], Objective],
+    table: Any,
+    target: Any,
+    sampling: Sampling,
+    costs: Any,
+    side: Any = None,
 ) -> Scores:
     """Score a tree. Its criterion is needed, and so remade, only if it predicts something other than its targets."""
     store = outline.store
     prices = store.costs if costs is None else cost_matrix(costs, store.schema)
     made = None if outline.classes or outline.predicts_targets else objective()
-    with anywhere(store, table, target, sampling, made) as data:
+    with anywhere(store, table, target, sampling, made, side) as data:
         if outline.classes:
             return _of_classes(store, data, prices)
         totals = {name: size.sum() for name, size in sizes(data).items()}

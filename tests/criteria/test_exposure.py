@@ -63,9 +63,10 @@ def test_the_exposure_can_stay_a_feature(tmp_path):
     assert scores["loss"] < 0.8 * tree.evaluate(data)["baseline_loss"]
 
 
-def test_refit_takes_side_columns_apart():
+def test_refit_and_evaluate_take_side_columns_apart():
     old, new = policies(), policies(seed=1)
     tree = RATES.build(old[["age"]].to_numpy(), old["claims"], feature_names=["age"], side={"years": old["years"]})
     assert tree.refit(new[["age"]].to_numpy(), new["claims"], side={"years": new["years"]}) == tree.refit(new)
+    assert tree.evaluate(new[["age"]], new["claims"], side={"years": new["years"]}) == tree.evaluate(new)
     with pytest.raises(dt.DataError, match="needs the column 'years'"):
         tree.refit(new, side={"months": new["years"]})
