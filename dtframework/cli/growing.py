@@ -1,10 +1,12 @@
 """The commands that learn from a labelled table."""
 
+import contextlib
 import re
 from typing import Annotated
 
 from typer import BadParameter, Option
 
+from dtframework.cli.cluster import Scheduler, on_cluster
 from dtframework.cli.costs import read_costs
 from dtframework.cli.exporting import Exporting
 from dtframework.cli.options import Columns, Data, Format, ModelFormat, Reading, Recipe, load
@@ -34,15 +36,20 @@ def fit(
         str | None, Option("--output", "-o", metavar="FILE", help="Save the tree: tree.json, tree.png...")
     ] = None,
     output_format: Format = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Grow a tree and print it."""
     check_output(output, data, output_format=output_format)
     exporting.check(output, output_format)  # A mistyped format should not cost a whole fit.
     builder = recipe.builder(preset, criterion)
-    dataset = columns.dataset(reading.read(data), builder)
-    if exporting.event is not None:
-        class_position(dataset.schema.classes, exporting.event, "--event")  # Nor should a mistyped class.
-    with progress_bar("Growing") as progress:
+    with (
+        on_cluster(data, scheduler, reading, columns, builder)
+        if scheduler
+        else contextlib.nullcontext(columns.dataset(reading.read(data), builder)) as dataset,
+        progress_bar("Growing") as progress,
+    ):
+        if exporting.event is not None:
+            class_position(dataset.schema.classes, exporting.event, "--event")  # Nor should a mistyped class.
         tree = recipe.priced(builder, dataset).build(dataset, progress=progress)
     if output:
         # Before printing, which a closed pipe would cut short.
