@@ -17,8 +17,8 @@ def meaning_yes(data: dt.Dataset, name: str, given: Any, parameter: str) -> Any:
         raise dt.DataError(f"A criterion that reads {name!r} takes one target, not {data.target.shape[1]}.")
     if name in data.schema.targets:
         raise dt.DataError(f"Column {name!r} cannot be the target too. Name the outcome or time with target=.")
-    _check_complete(data.side[name], name)
-    values = sorted(set(data.side[name].tolist()), key=str)
+    data.parts.collect(lambda part: _check_complete(part.side[name], name))
+    values = sorted(set().union(*data.parts.collect(lambda part: set(part.side[name].tolist()))), key=str)
     if len(values) > 2:
         raise dt.DataError(f"Column {name!r} must hold two values, but it has {len(values)}, such as {values[:5]}.")
     if given is not None:

@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 import dtframework as dt
-from dtframework_criteria.arrays import Floats
+from dtframework_criteria.arrays import Floats, mean_of
 
 
 @attrs.frozen
@@ -33,10 +33,9 @@ class MultiVariance(dt.ImpurityCriterion):
         """Measure the targets' variances, if they are to be standardised."""
         if not self.standardise:
             return self
-        targets = data.target.reshape(len(data), -1)
-        targets = targets - targets.min(axis=0)  # A constant target then has a variance of exactly 0.
-        away = targets - np.average(targets, axis=0, weights=data.weights)
-        variances = np.average(away**2, axis=0, weights=data.weights)
+        lowest = data.target.min(axis=0)  # Measured from there, a constant target has a variance of exactly 0.
+        mean = mean_of(data, lambda part: part.target - lowest)
+        variances = np.atleast_1d(mean_of(data, lambda part: (part.target - lowest - mean) ** 2))
         return attrs.evolve(self, variances=tuple(np.where(variances > 0, variances, 1).tolist()))
 
     def statistics(self, rows: dt.Rows) -> Floats:

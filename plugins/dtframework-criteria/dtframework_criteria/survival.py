@@ -53,6 +53,7 @@ class LogRank(dt.SplitCriterion):
     def prepare(self, data: dt.Dataset) -> "LogRank":
         """Choose the grid of times, and estimate the hazard on it."""
         occurred = meaning_yes(data, self.event, self.occurred, "occurred")
+        data = data.gathered(features=False)
         seen = flagged(data.side[self.event], self.event, occurred)
         if not seen.any():
             raise dt.DataError(f"Column {self.event!r} has no event: every time is censored.")

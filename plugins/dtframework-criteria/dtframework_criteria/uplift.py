@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 import dtframework as dt
-from dtframework_criteria.arrays import Floats, ratio
+from dtframework_criteria.arrays import Bools, Floats, mean_of, ratio
 from dtframework_criteria.flags import flagged, meaning_yes
 
 _WEIGHT, _SUM, _SQUARES = 0, 1, 2
@@ -49,10 +49,13 @@ class Uplift(dt.SplitCriterion):
     def prepare(self, data: dt.Dataset) -> "Uplift":
         """Find which rows were treated, and how many."""
         treated = meaning_yes(data, self.treatment, self.treated, "treated")
-        arm = flagged(data.side[self.treatment], self.treatment, treated)
-        if arm.all() or not arm.any():
+
+        def arm(part: dt.Dataset) -> Bools:
+            return flagged(part.side[self.treatment], self.treatment, treated)
+
+        if not 0 < sum(data.parts.collect(lambda part: arm(part).sum())) < len(data):
             raise dt.DataError(f"Column {self.treatment!r} needs both treated and control rows.")
-        propensity, origin = (float(np.average(column, weights=data.weights)) for column in (arm, data.target))
+        propensity, origin = (float(mean_of(data, column)) for column in (arm, lambda part: part.target))
         return attrs.evolve(self, treated=treated, propensity=propensity, origin=origin)
 
     def statistics(self, rows: dt.Rows) -> dt.Slotted:
