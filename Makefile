@@ -9,7 +9,7 @@ demo: $(VENV)/.installed
 	$(BIN)/dtframework fit sample:penguins
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

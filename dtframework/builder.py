@@ -371,8 +371,8 @@ class Builder:
             raise StrategyError(f"{self.criterion!r} serves {served}, not {task}. Choose another criterion.")
         if self.class_weight is not None or self.costs is not None:
             served = served or "classification"
-        staying = {"side_features": self.criterion.side_features} if self.criterion.side_features else {}
-        return {"task": task or served, "side": side or self.criterion.side_columns, **staying}
+        side = side or self.criterion.side_columns
+        return {"task": task or served, "side": side, "side_features": self.criterion.side_features}
 
     def _counted(self, dataset: Dataset) -> Dataset:
         """The rows that count, once it is clear that they have the criterion's columns."""

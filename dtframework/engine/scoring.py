@@ -107,22 +107,32 @@ class CandidateScorer:
 
     def promising(self, cuts: Cuts, checkpoints: Iterable[Block]) -> tuple[Bools, Bools]:
         """No cut between two checkpoints beats the left side of the first together with the right of the second."""
-        items, scores, ceilings = [], [], []
+        owners, scores, ceilings = [], [], []
         for block in checkpoints:
             candidates = self.of_cuts(cuts, block, False, self.factor)
-            items.append(candidates.item)
+            owners.append(block.owner)
             scores.append(self._scores(candidates, by_rules=True)[0])
             candidates.branches[1, :, :-1] = candidates.branches[1, :, 1:]
             ceilings.append(self._scores(candidates, by_rules=False)[0])
             ceilings[-1][-1] = np.inf  # Its neighbour is in the next block.
-        item, score, ceiling = (np.concatenate([np.empty(0, int), *parts]) for parts in (items, scores, ceilings))
-        node, best = item // self.width, np.full(len(self.score), -np.inf)
-        own = cuts.node * self.width + cuts.feature  # Other threads' items are left out, as their scores may lag.
-        best[own] = self.score[own]
-        np.maximum.at(best, item, score)
-        bar = best.take(item) if self._detailed else best.reshape(-1, self.width).max(axis=1).take(node)
-        bar -= 4 * TIE * np.maximum(self.scale.take(node), np.abs(bar))
+        owner, score, ceiling = (np.concatenate([np.empty(0, int), *parts]) for parts in (owners, scores, ceilings))
+        best = np.full(len(cuts.node), -np.inf)
+        np.maximum.at(best, owner, score)
+        bar = self.bar(cuts, best).take(owner)
         return score >= bar, ceiling >= bar
+
+    def scores(self, cuts: Cuts, block: Block, by_rules: bool) -> Floats:
+        """As in `Scorer`."""
+        return self._scores(self.of_cuts(cuts, block, False, self.factor), by_rules)[0]
+
+    def bar(self, cuts: Cuts, best: Floats) -> Floats:
+        """As in `Scorer`. Other threads' items are left out, as their scores may lag."""
+        best = np.maximum(best, self.score[cuts.node * self.width + cuts.feature])
+        if not self._detailed:
+            by_node = np.full(len(self.scale), -np.inf)
+            np.maximum.at(by_node, cuts.node, best)
+            best = by_node.take(cuts.node)
+        return best - 4 * TIE * np.maximum(self.scale.take(cuts.node), np.abs(best))  # type: ignore[no-any-return]
 
     def sums_of_children(self, items: Ints, start: Ints) -> Floats | None:
         """If a constraint needs them, the sums of the children of some items' best splits, which begin at `start`."""

@@ -158,6 +158,12 @@ class Scorer(Protocol):
     def promising(self, cuts: Cuts, checkpoints: Iterable[Block]) -> tuple[Bools, Bools]:
         """Given `Shortcuts.bounds`: which checkpoints could win, and which could have a winner before the next."""
 
+    def scores(self, cuts: Cuts, block: Block, by_rules: bool) -> Floats:
+        """What some cuts would score, with or without the rules that reject some. It may change their tallies."""
+
+    def bar(self, cuts: Cuts, best: Floats) -> Floats:
+        """For each item, the score that a cut needs to win, once the items have cuts that score `best`."""
+
 
 class Source(abc.ABC):
     """The rows of some nodes, which are known by their position. Every answer adds up across chunks of rows.

@@ -15,12 +15,16 @@ from dtframework.nodes.adding import about_one_centre, add_totals
 from dtframework.nodes.routing import Router
 from dtframework.nodes.summary import Objective
 from dtframework.nodes.totals import Totals
-from dtframework.sources.base import Items, Source, Splits, T
+from dtframework.sources.base import Cuts, Items, Scorer, Shortcuts, Source, Splits, T
 from dtframework.sources.batches import batches
+from dtframework.sources.intervals import IntervalSearch
 from dtframework.sources.memory import MemorySource
 from dtframework.sources.ranges import OrderedItems, ascending
 from dtframework.splitters.base import ValueSums
 from dtframework.support.workers import Workers
+
+FEW_VALUES = 1 << 16
+"""Items with fewer values than this between them are sent whole, which takes one round."""
 
 _TYPICAL_INTERVALS = 64
 
@@ -149,6 +153,39 @@ class Chunks(Source):
         slot = self._slot
         return self._ask(lambda chunk: chunk.by_value(items, slot), add_tables)  # type: ignore[no-any-return]
 
+    def cuts(self, items: Items, shortcuts: Shortcuts, scorer: Scorer) -> Cuts:
+        """Where the items have many values, only the cuts that could win."""
+        if self._values(items).sum() < FEW_VALUES:
+            return super().cuts(items, shortcuts, scorer)
+        ask, key, shared = self._ask, next(self._shared.keys), self._shared
+        search = IntervalSearch(
+            lambda question, add: ask(lambda chunk: question(chunk.ordered(items, key)), add), items, shortcuts, scorer
+        )
+        cuts = search.cuts(self._sums, shared.objective.criterion, bool(shared.schema.classes))
+
+        def counts() -> Ints:
+            least = scorer.least_on_each_side(cuts.known[:, -1])
+            found = self._counts(items, self._own_values(items, key), search.places, least)
+            return found * (found[0] + (cuts.missing[:, -1] > 0) > 1)  # type: ignore[no-any-return]
+
+        return cuts._replace(counts=counts)
+
+    def _counts(self, items: Items, own: Ints, places: Ints, least: Floats | None) -> Ints:
+        """As `Cuts.counts`, for some `places` among the items. Only the parts see the values that this compares."""
+        counts, limit, width = np.array([own, own - 1]), np.zeros(len(own)), len(items.features)
+        limit[places] = 0 if least is None else least
+        unsure = items.features if least is not None else items.features[~self._shared.is_unshared[items.features]]
+        for some in self._batches(items._replace(features=unsure, in_full=True)) if len(unsure) else ():
+            place, found = self._ask(
+                functools.partial(Chunk.by_value, items=some, slot=None, with_sums=False),
+                add_tables,
+                functools.partial(_count_cuts, items, limit),
+            )
+            counts[:, place] = found
+            if self._is_root:
+                self._shared.is_unshared[items.features[place % width]] = found[0] == own[place]
+        return counts[:, places]
+
     def varies(self, requests: Sequence[Items], shape: tuple[int, int]) -> Bools:
         """An item that has one value in each part may still have two in all."""
         result: Bools = self._ask(lambda chunk: chunk.varies(requests, shape), np.logical_or.reduce)
@@ -169,6 +206,16 @@ class Chunks(Source):
         """As in `Source`."""
         self._tell(lambda chunk: chunk.partition(router))
         return Chunks(self._shared)
+
+
+def _count_cuts(items: Items, least: Floats, table: ValueSums) -> tuple[Ints, Ints]:
+    """The places of a table's items among `items`, and their `Cuts.counts`."""
+    place = items.nodes.searchsorted(table.node) * len(items.features) + items.features.searchsorted(table.feature)
+    owner, running = owners(table.start), np.append(0, table.rows.cumsum())
+    left, right = running[1:] - running[table.start[:-1]][owner], running[table.start[1:]][owner] - running[1:]
+    is_legal = np.minimum(left, right) >= least[place][owner]
+    is_legal[table.start[1:][lengths(table.start) > 0] - 1] = False  # No cut follows an item's last value.
+    return place, np.array([lengths(table.start), np.bincount(owner[is_legal], minlength=len(place))])
 
 
 def add_tables(tables: Sequence[ValueSums]) -> ValueSums:

@@ -11,6 +11,7 @@ from dtframework.data import make_dataset, partitioned, with_copies
 from dtframework.data.folds import folds, hold_out
 from dtframework.data.partitioned import Partitioned
 from dtframework.data.parts import LocalParts
+from dtframework.sources import chunks, ranges
 
 
 def in_parts(data, count=3):
@@ -84,6 +85,7 @@ def test_the_default_validates_as_in_memory(how, classes):
         (dt.Builder.cart(pruner=["reduced_error", "shrinkage:strength=None,folds=2"], max_depth=4), 0),
         (dt.Builder.c45(), 3),
         (dt.Builder.chaid(), 3),
+        (dt.Builder.ctree(), 0),
         (dt.Builder(max_leaves=4, monotone={"x0": 1}, class_weight="balanced"), 2),
         (dt.Builder.id3(class_weight={0: 0}, max_features=1, max_depth=4), 3),
     ],
@@ -91,6 +93,42 @@ def test_the_default_validates_as_in_memory(how, classes):
 def test_other_recipes_give_the_same_tree(builder, classes):
     data = sampled("frequency", classes)
     assert builder.build(in_parts(data)) == builder.build(data)
+
+
+@attrs.frozen
+class Undeclared(dt.ImpurityCriterion):
+    def impurity(self, counts):
+        return np.sqrt(counts / counts.sum(axis=-1, keepdims=True)).sum(axis=-1)
+
+
+@pytest.mark.parametrize(
+    ("builder", "classes", "most_sent"),
+    [
+        (dt.Builder.id3(criterion="gini"), 2, 0.05),
+        (dt.Builder.id3(min_samples_leaf=500), 0, 0.05),
+        (dt.Builder.id3(), 8, 0.25),
+        (dt.Builder(pruner=None), 0, 0.15),
+        (dt.Builder(pruner=None), 3, 0.15),
+        (dt.Builder.id3(criterion=Undeclared()), 2, 2),
+    ],
+)
+def test_continuous_columns_are_cut_exactly_from_few_sums(builder, classes, most_sent, monkeypatch):
+    sent, intervals = [], ranges.OrderedItems.intervals
+    monkeypatch.setattr(chunks, "FEW_VALUES", 0)
+    monkeypatch.setattr("dtframework.sources.intervals._CHEAP_EDGES", 0)
+    monkeypatch.setattr(
+        ranges.OrderedItems, "intervals", lambda *given: sent.append(len(given[2].values)) or intervals(*given)
+    )
+    data, builder = make_dataset(*table(20_000, classes, digits=5)), attrs.evolve(builder, max_depth=2)
+    assert builder.build(in_parts(data, 2)) == builder.build(data)
+    assert 0 < sum(sent) / 2 < most_sent * data.values.size * 2
+
+
+def test_infinite_and_neighbouring_values_are_told_apart(monkeypatch):
+    monkeypatch.setattr(chunks, "FEW_VALUES", 0)
+    values = [-np.inf, -1e308, -0.0, 0.0, 5e-324, 1.0, np.nextafter(1, 2), np.inf, np.nan]
+    data = make_dataset({"x": values * 3, "y": list("abaababab") * 3})
+    assert dt.Builder.id3().build(in_parts(data)) == dt.Builder.id3().build(data)
 
 
 def test_prepare_may_take_totals_but_not_the_rows():

@@ -9,11 +9,11 @@ from typing import Any
 
 import cloudpickle
 import distributed
-from dask.sizeof import sizeof
 from distributed import Client, Future
 
 import dtframework as dt
 from dtframework.arrays import cores
+from dtframework_dask import memory
 
 _FAN_IN = 8
 
@@ -135,10 +135,7 @@ class Cluster:
 
 
 def _call(function: bytes, *arguments: Any) -> Any:
-    return cloudpickle.loads(function)(*arguments)
-
-
-@sizeof.register(dt.Dataset)  # type: ignore[untyped-decorator]
-def _size(data: dt.Dataset) -> int:
-    """Dask takes the tasks to the rows only if it knows how large those are."""
-    return int(data.values.nbytes + data.target.nbytes + data.frequency.nbytes)
+    try:
+        return memory.stored(cloudpickle.loads(function)(*arguments))
+    finally:
+        memory.let_go()

@@ -14,14 +14,15 @@ from distributed import Future
 
 import dtframework as dt
 from dtframework.data import UNSEEN, as_table, conform, make_dataset
+from dtframework.data.inputs import as_column
 from dtframework.data.partitioned import Partitioned, joined
 from dtframework.data.table import check_distinct
+from dtframework_dask import memory
 from dtframework_dask.cluster import Cluster
 from dtframework_dask.parts import DaskParts
-from dtframework_dask.survey import Survey, as_frame
+from dtframework_dask.survey import Survey, Values, as_frame
 
 _PART_ROWS = 1 << 21  # Each part has sums for every node, so small partitions are joined up to this size.
-_NO_ROWS = "The data has no rows, or none with a positive weight."
 _WEIGHTS, _KEYS = ("sample_weight", "frequency"), ("groups", "time")
 
 
@@ -83,6 +84,7 @@ def training_rows(
     ignore: Any = (),
     feature_names: Any = None,
     side: Any = (),
+    side_features: Sequence[str] = (),
     **sampling: Any,
 ) -> dt.Dataset:
     """As `make_dataset`, in two passes over the frame: one to agree on the schema, and one to encode."""
@@ -99,16 +101,13 @@ def training_rows(
     keys, weights = {role: columns.sampling[role] for role in _KEYS if role in columns.sampling}, columns.weights()
 
     survey = Survey({*forced, *keys.values()}, () if task == "regression" else columns.targets)
-    surveys = _each_partition(cluster, frame, lambda part: survey.of(part[_counted(part, weights)]))
-    values = cluster.add_up(surveys, survey.add)
-    del surveys
-    if not any(map(len, values.values())):
-        raise dt.DataError(_NO_ROWS)
+    values = _surveyed(cluster, frame, survey, needed, weights)
     ranks = {role: _ranks(role, values[name]) for role, name in keys.items()}
     unused = {*columns.sampling.values()} - {*columns.targets, *columns.side}
     table = as_frame({name: some for name, some in values.items() if name not in unused})
     forced &= {*table.columns}
-    schema = make_dataset(table, columns.target(), task=task, categorical=forced, side=columns.side).schema
+    roles = {"task": task, "categorical": forced, "side": columns.side, "side_features": side_features}
+    schema = make_dataset(table, columns.target(), **roles).schema  # type: ignore[arg-type]
     encode = functools.partial(_encode, target=columns.target(), schema=schema, side=columns.side, **weights)
     return _dataset(cluster, frame, schema, functools.partial(_for_training, encode, weights, keys, ranks))
 
@@ -130,6 +129,16 @@ def labelled_rows(
     columns = Columns(frame, target, side, sampling)
     options = {"target": columns.target(), "schema": schema, "side": columns.side, "used": used}
     return _dataset(cluster, columns.frame, schema, functools.partial(_encode, **options, **columns.weights()))
+
+
+def _surveyed(cluster: Cluster, frame: Any, survey: Survey, needed: set[str], weights: dict[str, str]) -> Values:
+    """The telling values of every column. A feature whose type is a number needs no reading."""
+    read = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "iuf" or name in {*needed, *survey.every}]
+    surveys = _each_partition(cluster, frame[read], lambda part: survey.of(part[_counted(part, weights)]))
+    values = cluster.add_up(surveys, survey.add)
+    if not any(map(len, values.values())):
+        raise dt.DataError(f"The data has no rows that count, or none with a value in {', '.join(map(repr, read))}.")
+    return {name: values.get(name, pd.Series([0.0])) for name in frame.columns}
 
 
 def _listed(names: Any) -> list[Any]:
@@ -171,6 +180,9 @@ def _for_training(
 ) -> dt.Dataset | None:
     if (data := encode(part)) is None:
         return None
+    for feature in data.schema.features:
+        if feature.kind is dt.Kind.NUMBER and part[feature.name].dtype.kind in "iu":
+            as_column(feature.name, part[feature.name]).distinct_floats()  # Refuses integers that floats would merge.
     codes = [data.values[:, at] for at, feature in enumerate(data.schema.features) if feature.categories]
     if any((column == UNSEEN).any() for column in codes) or (data.schema.classes and data.target.min() < 0):
         raise dt.DataError("It gave other rows when it was computed again. Seed what is random, or persist the frame.")
@@ -183,7 +195,7 @@ def _for_training(
 
 def _each_partition(cluster: Cluster, frame: Any, function: Callable[[pd.DataFrame], Any]) -> list[Future]:
     """Finished futures of a function's result for each partition. An error names the partition."""
-    task = dask.delayed(function, pure=False, traverse=False)
+    task = dask.delayed(lambda part: memory.stored(function(part)), pure=False, traverse=False)
     futures = cluster.compute([task(part) for part in frame.to_delayed()])
     if (failure := cluster.first_failure(futures)) is None:
         return futures
@@ -198,7 +210,7 @@ def _dataset(cluster: Cluster, frame: Any, schema: dt.Schema, encode: Callable[[
     futures = _each_partition(cluster, frame, encode)
     sizes = np.array(DaskParts[Any](cluster, futures).collect(lambda data: len(data or ())))
     if not sizes.any():
-        raise dt.DataError(_NO_ROWS)
+        raise dt.DataError("The data has no rows, or none with a positive weight.")
     futures, sizes = [future for future, size in zip(futures, sizes, strict=True) if size], sizes[sizes > 0]
     groups, places = [], []
     for worker, threads, own in cluster.by_worker(futures):

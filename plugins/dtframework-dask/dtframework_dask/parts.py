@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from distributed import Future
 
 from dtframework.data.parts import Parts, Session
+from dtframework_dask import memory
 from dtframework_dask.cluster import Cluster
 
 T = TypeVar("T")
@@ -84,6 +85,7 @@ def _answer(
             for step in steps[held.done - first :]:
                 step(state)
             answers.append(question(state))
+            memory.let_go()
         held.done = first + len(steps)
         return add(answers) if len(answers) > 1 else answers[0]
 

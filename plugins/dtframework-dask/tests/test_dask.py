@@ -1,6 +1,7 @@
 """Dask frames, on a real cluster of two worker processes."""
 
 import datetime
+import mmap
 import os
 import sys
 import time
@@ -12,9 +13,14 @@ import distributed
 import numpy as np
 import pandas as pd
 import pytest
+from dtframework_dask import memory
 
 import dtframework as dt
+from dtframework import cli
 from dtframework.data import backends, partitioned
+from dtframework.sources import chunks
+
+pytestmark = pytest.mark.xdist_group("dask")  # One process runs them all, on one cluster.
 
 
 @pytest.fixture(scope="module")
@@ -70,14 +76,14 @@ def is_empty_soon(client):
         (dt.Builder.id3(max_depth=3), {"frequency": "w", "categorical": "day"}),
         (dt.Builder.cart(max_depth=2, pruner=None, monotone={"x": 1}), {"sample_weight": "w", "ignore": "flag"}),
         (dt.Builder.c45(max_depth=2), {}),
-        (dt.Builder.chaid(max_depth=2), {}),
+        (dt.Builder.id3(criterion="poisson:exposure=e,as_feature=true", max_depth=2), {"target": "w"}),
         (dt.Builder(max_depth=2, pruner="validated:folds=2"), {"groups": "kind2", "time": "day"}),
     ],
-    ids=["id3", "cart", "c45", "chaid", "groups and time"],
+    ids=["id3", "cart", "c45", "exposure", "groups and time"],
 )
 def test_the_tree_is_the_one_in_memory_and_nothing_is_left(client, builder, options):
-    frame = FRAME.assign(kind2=[f"g{row * 7 % 23}" for row in range(len(FRAME))])
-    tree, expected = (builder.build(data, "y", **options) for data in (split(frame), frame))
+    frame = FRAME.assign(kind2=[f"g{row * 7 % 23}" for row in range(len(FRAME))], e=FRAME["w"] + 0.5)
+    tree, expected = (builder.build(data, **{"target": "y"} | options) for data in (split(frame), frame))
     assert (tree, tree.schema) == (expected, expected.schema)
     assert tree.depth
     assert is_empty_soon(client)
@@ -118,6 +124,7 @@ def test_types_and_categories_are_agreed_across_odd_partitions(client):
 
 def test_a_criterion_from_a_notebook_reads_a_side_column_by_interval(client, monkeypatch):
     monkeypatch.setitem(sys.modules, "__main__", notebook := types.ModuleType("__main__"))
+    monkeypatch.setattr(chunks, "FEW_VALUES", 0)
     source = """
 import attrs, numpy as np, dtframework as dt
 @attrs.frozen
@@ -136,19 +143,6 @@ class Net(dt.criteria.Variance):
     builder, frame = dt.Builder.id3(criterion=notebook.Net(), max_depth=2), split(FRAME)
     tree = builder.build(frame, frame["x"].fillna(0).rename("z") * 2)
     assert tree == builder.build(FRAME, FRAME["x"].fillna(0).rename("z") * 2)
-
-
-def test_a_killed_worker_changes_nothing(client):
-    def kill_one(done):
-        if done > 0 and not killed:
-            worker, pid = min(client.run(os.getpid).items())
-            os.kill(pid, 9)
-            killed.append(worker)
-
-    builder, killed = dt.Builder.id3(max_depth=4), []
-    assert builder.build(split(FRAME), progress=kill_one) == builder.build(FRAME)
-    assert killed[0] not in client.nthreads()
-    client.wait_for_workers(2)
 
 
 def test_errors_name_their_cause_and_free_the_memory(client):
@@ -190,6 +184,25 @@ def test_predictions_are_lazy_and_scores_add_up(client):
         tree.predict(frame.drop(columns="x"))
 
 
+def test_the_command_line_fits_a_folder(client, tmp_path, capsys):
+    frame = FRAME.assign(y=[None, *FRAME["y"][1:]])
+    for at in range(2):
+        frame[at::2].to_parquet(tmp_path / f"{at}.parquet", index=False)
+    options = ["fit", str(tmp_path), "--preset", "id3", "--max-depth", "2", "--ignore", "w,flag"]
+    assert cli.main(options) == 0
+    expected = capsys.readouterr().out
+    assert cli.main([*options, "--scheduler", client.scheduler.address]) == 0
+    printed = capsys.readouterr()
+    assert printed.out == expected
+    assert "Dropped 1 row" in printed.err
+
+
+def test_a_criterion_that_needs_the_rows_is_refused_before_any_is_read():
+    unreadable = split(FRAME).map_partitions(lambda part: 1 / 0, meta=FRAME[:0])
+    with pytest.raises(dt.StrategyError, match=r"AbsoluteError.*partitions"):
+        dt.Builder(criterion="absolute_error").build(unreadable, "x")
+
+
 def test_other_calls_refuse_rather_than_collect():
     frame, tree = split(FRAME), STUMP.build(FRAME)
     for call in (tree.refit, STUMP.dataset, STUMP.rank_splits, lambda data: STUMP.build(FRAME, data["y"])):
@@ -202,3 +215,25 @@ def test_without_the_plugin_a_frame_is_refused_with_the_install_command(monkeypa
     monkeypatch.setattr(backends, "backend", backends.backend.__wrapped__)
     with pytest.raises(dt.DataError, match="pip install dtframework-dask"):
         STUMP.build(split(FRAME))
+
+
+def test_a_filling_worker_keeps_the_values_in_a_file(client):
+    def in_file():
+        memory._FULL = memory._WORTH_A_FILE = 1e-9
+
+    client.run(in_file)
+    with STUMP.encoded(split(FRAME)) as data:
+        assert all(data.parts.collect(lambda part: isinstance(part.values.base, mmap.mmap)))
+        assert dt.Builder.id3(max_depth=2).build(data) == dt.Builder.id3(max_depth=2).build(FRAME)
+
+
+def test_a_killed_worker_changes_nothing(client):
+    def kill_one(done):
+        if done > 0 and not killed:
+            worker, pid = min(client.run(os.getpid).items())
+            os.kill(pid, 9)
+            killed.append(worker)
+
+    builder, killed = dt.Builder.id3(max_depth=4), []
+    assert builder.build(split(FRAME), progress=kill_one) == builder.build(FRAME)
+    assert killed[0] not in client.nthreads()
