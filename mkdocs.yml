@@ -20,6 +20,7 @@ plugins:
   - mkdocstrings:
       handlers:
         python:
+          paths: [., plugins/*]
           options:
             docstring_style: google
             filters: ["!^_"]

@@ -1,10 +1,9 @@
 """A MkDocs hook that turns a line `<!-- entries: MODULE -->` into an entry for each name in the module's `__all__`.
 
-MODULE may be a pattern over the plugins' packages. A name that several modules export gets one entry: in the package
-that defines it, and in the top-level package only if no other has it.
+A name that several modules export gets one entry: in the package that defines it, and in the top-level package only if
+no other has it. `<!-- plugins -->` stands for every plugin's package, which is read but not imported.
 """
 
-import fnmatch
 import importlib
 import inspect
 import re
@@ -14,9 +13,11 @@ HERE = Path(__file__).parent
 MARK = re.compile(r"^<!-- entries: (\S+) -->$", re.MULTILINE)
 PLUGINS = sorted(path.parent.name for path in HERE.parent.parent.glob("plugins/*/dtframework_*/__init__.py"))
 INTERNAL_MEMBERS = {
+    "Dataset": ["of_parts"],
     "NodeStore": ["router", "router_of", "shortcuts", "pool"],
-    "Objective": ["summarise", "summary", "weights"],
+    "Objective": ["estimated", "summarise", "summary", "weights"],
     "Pessimistic": ["bound"],
+    "RowGroups": ["of"],
     "Summary": ["completed", "join"],
     "Table": ["block", "column", "labels", "spelled"],
 }
@@ -24,19 +25,16 @@ INTERNAL_MEMBERS = {
 
 def public_modules():
     """The modules of all pages."""
-    marks = [mark for page in HERE.glob("*.md") for mark in MARK.findall(page.read_text("utf-8"))]
-    return [module for mark in marks for module in _matching(mark)]
+    return [module for page in HERE.glob("*.md") for module in MARK.findall(page.read_text("utf-8"))]
 
 
 def on_page_markdown(markdown, page, **_):
     """Expand the marks of one page, and rank its entries above the guides that mention them."""
-    if MARK.search(markdown):
+    expanded = MARK.sub(lambda mark: _section(mark[1]), markdown)
+    expanded = expanded.replace("<!-- plugins -->", "".join(map(_entry, PLUGINS)))
+    if expanded != markdown:
         page.meta["search"] = {"boost": 4}
-    return MARK.sub(lambda mark: "".join(map(_section, _matching(mark[1]))), markdown)
-
-
-def _matching(pattern):
-    return fnmatch.filter(PLUGINS, pattern) or [pattern]
+    return expanded
 
 
 def _section(path):
