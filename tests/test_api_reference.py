@@ -1,7 +1,7 @@
 """The built site has an entry for all that users meet and for nothing else, and can be searched from disk.
 
-A type without an entry goes into its package's `__all__`, or into docs/api/types.md. A member that only the engine calls
-goes into `INTERNAL_MEMBERS` in docs/api/entries.py.
+A type without an entry goes into its package's `__all__`, or into docs/api/types.md. A member that only the engine
+calls goes into `INTERNAL_MEMBERS` in docs/api/entries.py.
 """
 
 import pprint

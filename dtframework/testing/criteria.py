@@ -74,12 +74,8 @@ def check_criterion(
     leanings = hold(found, functools.partial(_formulas, laws), builder, tried)
     for name, law in formulas.LEANINGS.items():
         if name in laws and {leaning[name] for leaning in leanings} - {0} == {-1}:
-            hold(
-                found,
-                functools.partial(_formulas, {name: functools.partial(formulas.leans_right, law)}),
-                builder,
-                tried,
-            )
+            strict = {name: functools.partial(formulas.leans_right, law)}
+            hold(found, functools.partial(_formulas, strict), builder, tried)
     if "trees" not in waived:
         grown = cases(tables, (examples + 1) // 2, "categorical_splitter", "missing")
         hold(found, functools.partial(_trees, "concave" in laws), builder, grown)
