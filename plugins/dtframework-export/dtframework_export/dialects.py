@@ -4,9 +4,9 @@ import abc
 import datetime
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, ClassVar
 
 import dtframework as dt
 from dtframework_export.routes import moment
@@ -29,6 +29,8 @@ class Dialect(abc.ABC):
     """
 
     quote = '"'
+    bits: ClassVar[Mapping[bool, str]] = {}
+    """What the values of a BIT column equal as text, where that is not 0 and 1."""
 
     def name(self, name: str) -> str:
         """A column's or table's name."""
@@ -142,6 +144,7 @@ class MySQL(Dialect):
     """MySQL and MariaDB, which have neither NaN nor infinity."""
 
     quote = "`"
+    bits: ClassVar[Mapping[bool, str]] = {False: "X'00'", True: "X'01'"}
     _LONGEST_TIME = (839 * 3600 - 1) * 10**6
 
     def name_key(self, name: str) -> object:

@@ -48,11 +48,6 @@ def is_coded(feature: dt.Feature) -> bool:
     return feature.is_categorical or feature.kind is dt.Kind.ORDERED
 
 
-def has_text(feature: dt.Feature) -> bool:
-    """Whether any category is text."""
-    return any(isinstance(category, str) for category in feature.categories)
-
-
 def routes(tree: dt.Tree) -> dict[int, Route]:
     """The route of each inner node, by ascending id, so parents come first."""
     features, found = {feature.name: feature for feature in tree.schema.features}, {}

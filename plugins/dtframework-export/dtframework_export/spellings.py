@@ -13,7 +13,7 @@ import numpy as np
 
 import dtframework as dt
 from dtframework.data.meaning import NO_TEXT, UNSEEN, Time, meaning
-from dtframework_export.routes import has_text, moment
+from dtframework_export.routes import moment
 
 MISSING = -2
 """In place of a category's position: the value counts as missing."""
@@ -41,7 +41,7 @@ def as_texts(feature: dt.Feature) -> dict[str, int]:
     if len(set(texts)) < len(texts):
         raise dt.ModelFileError(f"Two categories of {feature.name!r} differ only in type. Export the tree as .py.")
     printed = [text for category in feature.categories for text in _printed(meaning(category))]
-    found = positions(feature, [*texts, *printed, *(sorted(NO_TEXT) if has_text(feature) else _NO_VALUE)])
+    found = positions(feature, [*texts, *printed, *(sorted(NO_TEXT) if feature.coder.has_text else _NO_VALUE)])
     for position, text in enumerate(texts):
         if found.get(text) != position:
             raise dt.ModelFileError(f"As text, {text!r} is not that category of {feature.name!r}. Export as .py.")

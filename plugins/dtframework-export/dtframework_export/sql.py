@@ -7,7 +7,7 @@ import attrs
 
 import dtframework as dt
 from dtframework_export.base import Export
-from dtframework_export.columns import Column, Terms, any_of, column_for
+from dtframework_export.conditions import Column, Terms, any_of, column_for
 from dtframework_export.dialects import DIALECTS, Dialect
 from dtframework_export.routes import NEXT, REFUSE, STOP, Route, refuse_spreading, routes, used
 

@@ -62,6 +62,12 @@ def test_true_and_false_from_a_file_are_found_in_a_column_of_any_type(database, 
         assert database(tree, rows_of(*values)) == ["a", "b"]
 
 
+@pytest.mark.parametrize("categories", [(False, True), ("False", "True")])
+def test_booleans_are_found_in_a_bit_column_of_mysql(engine, categories):
+    tree = dt.Builder.id3().build({"x": categories, "y": ["a", "b"]})
+    assert engine("mysql")(tree, rows_of(0, 1), {"x": "BIT(1)"}) == ["a", "b"]
+
+
 def test_text_categories_are_found_in_typed_columns(database):
     tree = stump(categories={"007": 0, "2.5": 1, "2024-01-01": 2}, otherwise=3)
     for values in [(7, 8), (7.0, 2.5), (NOON.date(),), (NOON.replace(hour=0), NOON)]:

@@ -10,7 +10,7 @@ import dtframework as dt
 from dtframework.data.meaning import Time, clean, gist, meaning
 from dtframework_export import spellings
 from dtframework_export.dialects import NEVER, Dialect
-from dtframework_export.routes import NEXT, Test, has_text, is_coded
+from dtframework_export.routes import NEXT, Test, is_coded
 
 Terms = dict[int, list[str]]
 
@@ -31,7 +31,7 @@ def column_for(feature: dt.Feature, name: str, dialect: Dialect) -> "Column":
         return _NumberCategories(feature, name, dialect)
     times = [time for time in map(meaning, feature.categories) if isinstance(time, Time)]
     if (
-        not has_text(feature)
+        not feature.coder.has_text
         and len(times) == len(feature.categories)
         and len({time.is_duration for time in times}) == 1
     ):
@@ -168,7 +168,9 @@ class _TextCategories(_Listed):
             by_case[_caseless(text)].add(position)
             by_spaces[clean(text)].add(position)
         self.forms = collections.defaultdict(list)
-        keeps_case = {spellings.MISSING} if has_text(feature) else set()  # Beside text, only #N/A is missing, not #n/a.
+        keeps_case = (
+            {spellings.MISSING} if feature.coder.has_text else set()
+        )  # Beside text, only #N/A is missing, not #n/a.
         for text, position in texts.items():
             if len(by_case[_caseless(text)]) == 1 and position not in keeps_case:
                 self.forms[position] += self._in_any_case(text.strip(" "), position)
@@ -176,6 +178,8 @@ class _TextCategories(_Listed):
                 self.forms[position].append(self._form("trim({})", text.strip(" ")))
             else:
                 self.forms[position].append(self._form("{}", text))
+        for bit, position in spellings.positions(feature, dialect.bits).items():
+            self.forms[position].append(_Form(self._applied("lower(trim({}))", name), dialect.bits[bit]))
         blanks = self.forms.pop(spellings.MISSING, [])
         self.missing = [f"{name} IS NULL", *_among(blanks, "=", "IN")]
         self.is_known = _among(blanks, "<>", "NOT IN") or [f"{name} IS NOT NULL"]
