@@ -25,10 +25,11 @@ def from_arrow(name: str, array: Any) -> Column:
     if types.is_dictionary(kind):
         if not kind.ordered and any(chunk.dictionary.null_count for chunk in array.chunks):
             array = array.cast(kind.value_type).dictionary_encode()  # Arrow cannot join dictionaries that hold a null.
-        return from_categories(name, *codes_and_levels(array), kind.ordered)
+        codes, values = codes_and_values(array)
+        return from_categories(name, codes, values.to_pylist(), kind.ordered)
     if kind in (pa.string(), pa.large_string(), pa.string_view()):
-        codes, levels = codes_and_levels(array.cast(pa.large_string()).dictionary_encode())
-        return Column(name, Kind.CATEGORY, codes, levels, all_used=True, is_text=True)
+        codes, values = codes_and_values(array.cast(pa.large_string()).dictionary_encode())
+        return Column(name, Kind.CATEGORY, codes, values.to_pylist(), all_used=True, is_text=True)
     if types.is_decimal(kind):
         with contextlib.suppress(pa.ArrowInvalid):  # Whole numbers beyond 64 bits go through Python.
             # By way of text, since a direct cast does not always give the nearest float.
@@ -49,13 +50,13 @@ def from_arrow(name: str, array: Any) -> Column:
     return from_objects(name, array.to_pylist())
 
 
-def codes_and_levels(coded: Any) -> tuple[Array, list[Any]]:
-    """The positions in a chunked dictionary array, with -1 for null, and the values that they stand for."""
+def codes_and_values(coded: Any) -> tuple[Array, Any]:
+    """The positions in a chunked dictionary array, with -1 for null, and a chunked array of its values."""
     coded = coded.cast(pa.dictionary(pa.int32(), coded.type.value_type, coded.type.ordered))
     if not coded.num_chunks:
-        return np.zeros(0, np.int32), []
+        return np.zeros(0, np.int32), pa.chunked_array([], coded.type.value_type)
     coded = coded.combine_chunks()
-    return to_numpy(pa.chunked_array([coded.indices]), -1), coded.dictionary.to_pylist()
+    return to_numpy(pa.chunked_array([coded.indices]), -1), pa.chunked_array([coded.dictionary])
 
 
 def to_numpy(array: Any, gap: Any = 0) -> Array:

@@ -98,9 +98,12 @@ def arrow_table(data: Any) -> Table:
 
 def _from_arrow(name: str, array: Any, dtype: Any = None) -> Column:
     """A column from a chunked array. Only pandas can read its periods and intervals, which `dtype` may name."""
-    from dtframework.data.arrow import from_arrow
+    from dtframework.data.arrow import codes_and_values, from_arrow
 
-    if getattr(array.type, "extension_name", "").startswith("pandas."):
+    if hasattr(array.type, "index_type") and _is_pandas_type(array.type.value_type):  # Categories, as from `pd.cut`.
+        codes, values = codes_and_values(array)
+        return from_categories(name, codes, _from_arrow(name, values).objects().tolist(), array.type.ordered)
+    if _is_pandas_type(array.type):
         dtype = array.type.to_pandas_dtype()
     if not str(dtype).startswith(("period[", "interval[")):
         return from_arrow(name, array)
@@ -109,6 +112,10 @@ def _from_arrow(name: str, array: Any, dtype: Any = None) -> Column:
     except ImportError as error:
         raise DataError(f"Column {name!r} has the pandas type {dtype}. Install pandas, or ignore it.") from error
     return from_pandas(name, pandas.api.types.pandas_dtype(dtype).__from_arrow__(array))
+
+
+def _is_pandas_type(arrow_type: Any) -> bool:
+    return getattr(arrow_type, "extension_name", "").startswith("pandas.")
 
 
 def to_narwhals(data: Any) -> Any:

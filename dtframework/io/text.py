@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dtframework.data.arrow import codes_and_levels
+from dtframework.data.arrow import codes_and_values
 from dtframework.data.columns import Column, from_categories, from_codes, from_times, without_blanks
 from dtframework.data.meaning import UNSEEN, as_moment, as_number, gist, is_blank
 from dtframework.data.schema import Feature, Kind
@@ -80,10 +80,10 @@ class TextTable(Table):
 
     def _coded(self, position: int, like: Feature | None = None) -> Column:
         """The column's distinct texts: tidy, and missing if blank, unless they are categories of `like` as they are."""
-        codes, levels = codes_and_levels(self._texts[position].dictionary_encode("encode"))
+        codes, levels = codes_and_values(self._texts[position].dictionary_encode("encode"))
         known = like.codes if like else {}
         blanks = (self._cells.blanks - known.keys()) | self._options.na
-        tidied = (level if level in known else self._cells.tidy(level or "") for level in levels)
+        tidied = (level if level in known else self._cells.tidy(level or "") for level in levels.to_pylist())
         return from_categories(self.names[position], codes, [None if text in blanks else text for text in tidied])
 
     def _plain(self, name: str, text: Any, like: Feature | None) -> Column | None:

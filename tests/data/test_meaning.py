@@ -149,6 +149,21 @@ def test_fiscal_quarters_keep_their_own_start(tmp_path):
             assert Builder.id3().build(trained).predict(table).tolist() == list("abcde")
 
 
+@pytest.mark.parametrize(
+    "categories",
+    [
+        pd.cut([1, 5, 9, 99], [0, 2, 6, 10]),
+        pd.Categorical(pd.PeriodIndex(["2024Q1", "2024Q2", "2025Q1", None], freq="Q")),
+    ],
+)
+def test_categories_of_intervals_or_periods_are_the_same_in_arrow(categories):
+    frame = pd.DataFrame({"x": categories, "y": list("abcd")})
+    table = pa.concat_tables([pa.Table.from_pandas(frame[:2]), pa.Table.from_pandas(frame[2:])])
+    expected, found = make_dataset(frame), make_dataset(table)
+    assert found.schema == expected.schema
+    assert_array_equal(found.values, expected.values)
+
+
 def test_the_unnamed_index_of_pandas_is_no_column_in_arrow_either():
     frame = pd.DataFrame({"x": [1, 2, 3], "y": ["a", "b", "c"]}, index=[7, 1, 3])
     assert make_dataset(pa.Table.from_pandas(frame)).schema == make_dataset(frame).schema
