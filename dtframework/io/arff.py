@@ -47,8 +47,8 @@ def read_arff(text: IO[str], options: Options) -> TextTable:
         names.append(_unquoted(tokens[1]))
         kinds.append(_KINDS[tokens[2].lower()])
         zeros.append(tokens[3] if tokens[2] == "{" and tokens[3:] else "0")
-        if kinds[-1] is Kind.TIMESTAMP and "y" in (declared := " ".join(map(_unquoted, tokens[3:]))):
-            formats[len(names) - 1] = declared
+        if kinds[-1] is Kind.TIMESTAMP and tokens[3:]:
+            formats[len(names) - 1] = _as_meant(" ".join(map(_unquoted, tokens[3:])))
     if not names:
         raise DataError("It declares no attributes.")
 
@@ -66,14 +66,22 @@ def read_arff(text: IO[str], options: Options) -> TextTable:
     return TextTable(cells, attrs.evolve(options, decimal=".", spelling=options.spelling or "keep"), kinds=kinds)
 
 
+def _as_meant(declared: str) -> str:
+    """A format with its year, month and day in the right case. Taken strictly, yyyy-mm-DD would have no month."""
+    date, *clock = re.split("([Hh])", declared, maxsplit=1)
+    has_month = {"y", "m"} <= set(date.lower())
+    return "".join([date.translate(str.maketrans("YmD", "yMd")) if has_month else date, *clock])
+
+
 def _iso_date(text: str, declared: str, number: int) -> str:
-    """A date as its declaration reads it; or else in a common form, with its numbers in the declared order."""
+    """A time as its declaration reads it; or else in a common form, with its numbers in the declared order."""
     try:
-        return str(datetime.datetime.strptime(text, _strptime_format(declared))).removesuffix(" 00:00:00")
+        moment = datetime.datetime.strptime(text, _strptime_format(declared))
+        return str(moment if re.search("[yMdD]", declared) else moment.time()).removesuffix(" 00:00:00")
     except (ValueError, re.error):
         order = "".join(dict.fromkeys(re.findall("[yMd]", declared))).lower()
-        if order in ("ymd", "dmy", "mdy") and (time := parse_time(text, order)):
-            return str(np.datetime64(time.nanoseconds // 1000, "us"))
+        if order in ("ymd", "dmy", "mdy", "") and (time := parse_time(text, order or "ymd")):
+            return text if time.is_duration else str(np.datetime64(time.nanoseconds // 1000, "us"))
     raise DataError(f"Line {number} has {text!r}, which is no date in the declared format {declared!r}.")
 
 

@@ -44,16 +44,24 @@ _UNAMBIGUOUS = [
         rf"{_MONTH}[- ](?P<y>\d{{4}})",
         r"(?P<y>(?:19|20)\d\d)[-/](?P<m>\d\d)",
         r"(?P<m>0?[1-9]|1[0-2])[-/](?P<y>(?:19|20)\d\d)",
-        r"(?P<y>\d{4}) ?[년年] ?(?P<m>\d\d?) ?[월月] ?(?P<d>\d\d?) ?[일日]",
+        r"(?P<y>\d{4}) ?[년年] ?(?P<m>\d\d?) ?[월月](?: ?(?P<d>\d\d?) ?[일日])?",
     )
 ]
-# A day, a word and a year; or a date and a clock, with a few words around them; or a clock and a zone.
 _WORD = r"[^\d\s/-]{2,12}"
+_NUMERIC_DATE = r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}"
+_DATE_SHAPES = (
+    rf"\d\d?\.?[-/ ](?:de )?{_WORD}[-/ ](?:de )?(?:19|20)\d\d",  # 1 maggio 2024
+    rf"\d\d?([-/]){_WORD}\1\d\d",  # 1-mag-24
+    rf"{_WORD} \d\d?, \d{{4}}",  # maggio 1, 2024
+    rf"\d{{4}}\. {_WORD} \d\d?\.",  # 2024. május 1.
+    r"\d{4}[년年] ?\d\d?[월月].+",
+    rf"{_NUMERIC_DATE}\D{{1,12}}\d\d?(?:[:.h]\d\d\S*| ?[AaPp][Mm])",  # 2024-05-01 klo 10.30
+    rf"\d\d/?{_WORD}/?\d{{4}}:\d\d:\d\d:\d\d",  # 01/May/2024:10:30:00, from web servers and SAS
+    rf"{_WORD} \d\d \d{{4}} [\d:]{{8}} GMT\S* \(.*\)",  # From JavaScript.
+)
+# One of those, with a few words around it; or a clock and a zone.
 _RESEMBLES = re.compile(
-    rf"(?:{_WORD} )?(?:\d\d?\.?[-/ ](?:de )?{_WORD}[-/ ](?:de )?(?:19|20)\d\d|\d\d?([-/]){_WORD}\1\d\d"
-    rf"|{_WORD} \d\d?, \d{{4}}|\d{{4}}\. {_WORD} \d\d?\.|\d{{4}}[년年] ?\d\d?[월月].+"
-    rf"|\d{{1,4}}[-/.] ?\d\d?[-/.] ?\d{{1,4}}\D{{1,12}}\d\d?[:.h]\d\d[\d:.]*)(?:,? \S{{1,30}}){{0,3}}"
-    r"|\d\d?:\d\d(?::\d\d)? ?[A-Z]{3,4}"
+    rf"(?:{_WORD} )?(?:{'|'.join(_DATE_SHAPES)})(?:,? \S{{1,30}}){{0,3}}|\d\d?:\d\d(?::\d\d)? ?[A-Z]{{3,4}}"
 )
 
 
@@ -80,7 +88,7 @@ def is_time(text: str) -> bool:
 
 def resembles_time(text: str) -> bool:
     """Whether a clean cell is a time, or has the shape of one in a language or a zone that is not known here."""
-    return (len(text) < 70 and _RESEMBLES.fullmatch(text) is not None) or is_time(text)
+    return (len(text) < 80 and _RESEMBLES.fullmatch(text) is not None) or is_time(text)
 
 
 def likely_orders(texts: Sequence[str]) -> list[str]:
@@ -107,7 +115,7 @@ def _date(text: str, order: str) -> datetime.date | None:
     if len(parts["y"]) == 2:
         year += 1900 if year >= 69 else 2000  # The POSIX rule.
     try:
-        return datetime.date(year, _MONTHS.get(parts["m"].lower()) or int(parts["m"]), int(parts.get("d", 1)))
+        return datetime.date(year, _MONTHS.get(parts["m"].lower()) or int(parts["m"]), int(parts.get("d") or 1))
     except ValueError:
         return None  # It has the shape of a date, but no such date exists.
 
