@@ -7,6 +7,7 @@ import numpy as np
 
 from dtframework.arrays import Floats
 from dtframework.nodes.measure import NodeMeasure
+from dtframework.support.tolerance import LOOSE_TIE, TIE
 
 _SMALLEST = 1e-280  # Below this SciPy's tails lose digits, and then become 0.
 _TERMS = 8  # That far out, the continued fractions below are exact to rounding.
@@ -55,10 +56,10 @@ def f_test(criterion: NodeMeasure, children: Floats) -> Floats:
     freedom = criterion.weight(parent) - branches
     # Where all targets are equal both losses are rounding errors, and their ratio means nothing.
     overall = overall.reshape(count, 1, -1)
-    differ = (np.abs(value.reshape(count, branches, -1) - overall) > 1e-9 * np.abs(overall)).any(axis=(1, 2))
+    differ = (np.abs(value.reshape(count, branches, -1) - overall) > LOOSE_TIE * np.abs(overall)).any(axis=(1, 2))
     testable = differ & (freedom > 0) & (total > 0) & (branches > 1)
     result = np.zeros(count)
-    unexplained = (within[testable] / total[testable]).clip(1e-12, 1)
+    unexplained = (within[testable] / total[testable]).clip(TIE, 1)
     result[testable] = log_beta_tail(unexplained, freedom[testable] / 2, (branches - 1) / 2)
     return result
 

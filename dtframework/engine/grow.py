@@ -9,48 +9,47 @@ from dtframework.engine.guided import Start, force
 from dtframework.engine.plan import Plan
 from dtframework.engine.recording import TreeRecorder
 from dtframework.engine.routing import route
-from dtframework.engine.search import SplitSearch, sample_features
+from dtframework.engine.search import ChosenSplits, SplitSearch, sample_features
 from dtframework.nodes.bounds import bounded
-from dtframework.nodes.rowwise import refuse_sums
 from dtframework.nodes.store import NodeStore
 from dtframework.sources.base import Source
+from dtframework.stopping.base import Frontier
 
 
+@np.errstate(all="ignore")
 def grow(plan: Plan, source: Source, start: Start, progress: Callable[[float], None] | None = None) -> NodeStore:
     """Grow a tree, or a subtree, from a source that holds its first node."""
-    if not source.gives_rows:
-        refuse_sums(plan.criterion, f"{type(source).__name__} gives only sums")
     recorder, forced = TreeRecorder(plan, start.other_leaves, forced=bool(start.forced)), start.forced
     pending = [(source, recorder.root(start.context))]
-    with np.errstate(all="ignore"):
-        while pending:
-            if progress:
-                progress(recorder.progress(nodes for _, nodes in pending))
-            source, nodes = pending.pop()
-
-            # Add up the rows of the new nodes, and make leaves of those that are pure or that a rule stops.
-            frontier, pure = recorder.open(nodes, source.summarise())
-            going_on = np.arange(1) if forced else stopping.before_search(plan, recorder, frontier, pure)
-            if not len(going_on):
-                continue
-            frontier = frontier.take(going_on)
-            source.keep(going_on)
-
-            # Find the best split of each, and make leaves of those that have none or whose best a rule rejects.
-            if forced:
-                chosen, forced = force(plan, source, frontier, forced), None
-            else:
-                search = SplitSearch(plan, source, frontier, sample_features(plan, source, frontier))
-                chosen = search.chosen(stopping.after_search(plan, recorder, search))
-                del search  # Its arrays should go before the children make theirs.
-            if not len(chosen.score):
-                continue
-
-            # Decide where rows without a value go, and divide the rows among the children.
-            router, has_gaps = route(plan, source, frontier, chosen)
-            children = recorder.split(frontier, chosen, router, has_gaps)
-            portions = source.partition(chosen.splits, router).portions()
-            pending += [(part, children.take(span)) for part, span in reversed(portions)]  # The last is popped first.
+    while pending:
         if progress:
-            progress(1.0)
-        return bounded(plan.with_rows(recorder.finish()), plan.objective, (start.context.low, start.context.high))
+            progress(recorder.progress(nodes for _, nodes in pending))
+        source, nodes = pending.pop()
+
+        # Add up the rows of the new nodes, and make leaves of those that are pure or that a rule stops.
+        frontier, pure = recorder.open(nodes, source.summarise())
+        going_on = np.arange(1) if forced else stopping.before_search(plan, recorder, frontier, pure)
+        if not len(going_on):
+            continue
+        frontier = frontier.take(going_on)
+        source.keep(going_on)
+
+        # Find the best split of each. A node that has none, or whose best a rule rejects, is a leaf too.
+        chosen = force(plan, source, frontier, forced) if forced else _best_splits(plan, source, frontier, recorder)
+        forced = None
+        if not len(chosen.score):
+            continue
+
+        # Decide where rows without a value go, and divide the rows among the children.
+        router, has_gaps = route(plan, source, frontier, chosen)
+        children = recorder.split(frontier, chosen, router, has_gaps)
+        portions = source.partition(chosen.splits, router).portions()
+        pending += [(part, children.take(span)) for part, span in reversed(portions)]  # The last is popped first.
+    if progress:
+        progress(1.0)
+    return bounded(plan.with_rows(recorder.finish()), plan.objective, (start.context.low, start.context.high))
+
+
+def _best_splits(plan: Plan, source: Source, frontier: Frontier, recorder: TreeRecorder) -> ChosenSplits:
+    search = SplitSearch(plan, source, frontier, sample_features(plan, source, frontier))
+    return search.chosen(stopping.after_search(plan, recorder, search))

@@ -12,10 +12,11 @@ from dtframework.missing.base import LEFT_OUT, Chosen, Gaps, MissingValuePolicy,
 from dtframework.nodes.splits import STOP, SplitTable
 from dtframework.splitters.base import ValueSums, midpoint
 from dtframework.support.parameters import number
+from dtframework.support.tolerance import SLACK, TIE
 
 U = np.uint64
-_LEAST_ROWS = 2 - 1e-9
-_TIE = 1e-11
+_LEAST_ROWS = 2 * SLACK
+_TIE = 10 * TIE  # Agreements are running sums over many values.
 
 
 class _Found(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 from dtframework.arrays import Floats, Ints, inner, kernel, lean
 from dtframework.data.matrix import Matrix, value_of
 from dtframework.nodes.splits import SPREAD, STOP, SplitTable
+from dtframework.support.tolerance import TIE
 
 U = np.uint64  # Indexing by an unsigned number spares numba its test for negative indices.
 
@@ -222,5 +223,5 @@ def blend(router: Router, values: Matrix, rows: Ints, value: Floats, mixed: Floa
             if stop >= 0:
                 for output in range(value.shape[1]):
                     mixed[at, output] += weight[reached] * value[stop, output]
-                if weight[reached] > most * (1 + 1e-12):
+                if weight[reached] > most * (1 + TIE):
                     most, heaviest[at] = weight[reached], stop

@@ -13,6 +13,7 @@ from dtframework.nodes.measure import decide
 from dtframework.nodes.routing import Router, Shortcuts
 from dtframework.nodes.splits import STOP, SplitTable
 from dtframework.nodes.summary import Summary
+from dtframework.support.tolerance import LAST_DIGIT, TIE
 
 DROPPED = -2
 """In place of a parent: leave this node, and all below it, out of the tree."""
@@ -206,8 +207,8 @@ class NodeStore:
 
 
 def _close(first: Floats, second: Floats) -> bool:
-    rounding = 1e-15 * np.abs(first).max(initial=0)
-    return first.shape == second.shape and np.allclose(first, second, rtol=1e-12, atol=rounding)
+    rounding = LAST_DIGIT * np.abs(first).max(initial=0)
+    return first.shape == second.shape and np.allclose(first, second, rtol=TIE, atol=rounding)
 
 
 @kernel

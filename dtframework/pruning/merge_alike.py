@@ -12,6 +12,7 @@ from dtframework.pruning.base import Pruner, Training
 from dtframework.pruning.grafting import renumbered
 from dtframework.pruning.subtrees import pinned, spans
 from dtframework.support.parameters import number
+from dtframework.support.tolerance import LAST_DIGIT
 from dtframework.tree import Tree
 
 
@@ -40,7 +41,7 @@ class MergeAlike(Pruner):
         store, value = tree.store, tree.store.summary.value
         alike = spans(store, store.label[:, None]) == 0 if tree.classes else np.ones(len(store), bool)
         if self.tolerance is not None or not tree.classes:
-            alike &= spans(store, value) <= (self.tolerance or 0) + 1e-15 * np.abs(value).max(axis=1)
+            alike &= spans(store, value) <= (self.tolerance or 0) + LAST_DIGIT * np.abs(value).max(axis=1)
         tree = self.cut(tree, alike)
         if not tree.classes or self.tolerance is not None:
             return tree

@@ -21,6 +21,7 @@ from dtframework.nodes.splits import STOP, SplitTable
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Summary
 from dtframework.sklearn.estimators import TreeClassifier, TreeRegressor
+from dtframework.support.tolerance import TIE
 from dtframework.tree import Tree
 from dtframework.version import __version__
 from dtframework.views.rates import quotient
@@ -153,7 +154,7 @@ def _counts(weighted: Floats, rows: Floats) -> Floats:
 
 def _tidied(amounts: Floats) -> Floats:
     """Whole numbers wherever only rounding kept them from being whole."""
-    return np.where(np.abs(amounts - amounts.round()) < 1e-11 * amounts, amounts.round(), amounts)
+    return np.where(np.abs(amounts - amounts.round()) < 10 * TIE * amounts, amounts.round(), amounts)
 
 
 def _amounts(model: Any, rows: Floats, weight: Floats) -> Summary:

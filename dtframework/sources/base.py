@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Callable, Iterable, Sequence
-from typing import ClassVar, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -169,12 +169,7 @@ class Source(abc.ABC):
     """The rows of some nodes, which are known by their position. Every answer adds up across chunks of rows.
 
     The engine calls `summarise`, then `keep`. It then asks about the nodes that are kept, and ends with `partition`.
-
-    Attributes:
-        gives_rows: Whether it has `ordered_rows`, the one answer that is no sum, and its totals have a value and loss.
     """
-
-    gives_rows: ClassVar[bool] = False
 
     @abc.abstractmethod
     def summarise(self, centre: Floats | None = None) -> Totals:
@@ -204,7 +199,7 @@ class Source(abc.ABC):
         """The children of the nodes that are split, a node for each branch. It follows `branch_weights`."""
 
     def ordered_rows(self, items: Items) -> OrderedRows:
-        """If it `gives_rows`, those of some items."""
+        """The rows of some items: the one answer that is no sum. Only a criterion that needs the rows asks for it."""
         raise NotImplementedError
 
     def portions(self) -> Sequence[tuple["Source", slice]]:

@@ -26,8 +26,6 @@ _WORK_PER_CELL = 32  # Against a cell that is only added up. It keeps a batch's 
 class RowSource(MemorySource):
     """Keeps every feature as a sorted column, since a histogram forgets its rows."""
 
-    gives_rows = True
-
     @classmethod
     def of(cls, data: Dataset, objective: Objective, workers: Workers, spreads: bool) -> "RowSource":
         """Rows start in the order of their targets. Children keep it, unless rows are spread, and so need no sort."""

@@ -18,6 +18,7 @@ from dtframework.errors import StrategyError
 from dtframework.nodes.context import NodeContext
 from dtframework.registry import Strategy
 from dtframework.support.inheritance import withdraw
+from dtframework.support.tolerance import LAST_DIGIT
 
 if TYPE_CHECKING:
     from dtframework.missing.base import MissingValuePolicy
@@ -57,7 +58,7 @@ class ValueSums(NamedTuple):
             return first_max(self.rows, self.start)
         running = np.concatenate([[0], self.rows.cumsum()])
         half = (running[self.start[:-1]] + running[self.start[1:]]) / 2
-        reached = running[1:] >= half[owners(self.start)] * (1 - 1e-14)
+        reached = running[1:] >= half[owners(self.start)] * (1 - 10 * LAST_DIGIT)
         return first_max(reached, self.start)
 
 

@@ -12,6 +12,7 @@ from dtframework.splitters.base import Batch, Groupings, Splitter, ValueSums, mi
 from dtframework.splitters.merging import Categories, log_multiplier, merge
 from dtframework.splitters.subsets import principal_component
 from dtframework.support.parameters import number
+from dtframework.support.tolerance import TIE
 
 
 @attrs.frozen
@@ -113,7 +114,7 @@ class ChaidMerge(Splitter):
             if len(values) > bins:
                 below = counts.cumsum()
                 halfway = (below[:-2] + below[1:-1]) / 2
-                gap = np.unique(halfway.searchsorted(below[-1] * np.arange(1, bins) / bins * (1 - 1e-12)))
+                gap = np.unique(halfway.searchsorted(below[-1] * np.arange(1, bins) / bins * (1 - TIE)))
             self._edges[feature] = midpoint(values[gap], values[gap + 1])
         return self._edges[feature]
 

@@ -9,9 +9,9 @@ import numpy as np
 from dtframework.arrays import Bools, Floats, Ints, lengths, select
 from dtframework.criteria import significance
 from dtframework.criteria.base import SplitCriterion
+from dtframework.support.tolerance import LOOSE_TIE
 
 _BLOCK = 1 << 20
-_TIE = 1e-9
 
 
 class Categories(NamedTuple):
@@ -118,7 +118,7 @@ def _most_alike(log_p: Floats) -> tuple[Ints, Floats]:
     """Each item's first pair with the largest p-value, up to rounding, as a flat position; and that value."""
     flat = log_p.reshape(len(log_p), -1)
     highest = flat.max(axis=1)
-    return (flat >= (highest - _TIE * (1 - highest))[:, None]).argmax(axis=1), highest
+    return (flat >= (highest - LOOSE_TIE * (1 - highest))[:, None]).argmax(axis=1), highest
 
 
 @functools.lru_cache(maxsize=1 << 14)

@@ -11,6 +11,7 @@ from dtframework.data import Dataset
 from dtframework.data.partitioned import value_counts
 from dtframework.splitters.base import Splitter
 from dtframework.splitters.simple import Threshold
+from dtframework.support.tolerance import LOOSE_TIE
 
 
 @attrs.frozen
@@ -40,7 +41,8 @@ class _Snapping(Threshold):
 
     def place(self, feature: Ints, low: Floats, high: Floats) -> Floats:
         with np.errstate(all="ignore"):
-            middle = low / 2 + high / 2 + (high / 2 - low / 2) * 1e-9  # So that 0.4 is not above (0.1 + 0.7) / 2.
+            # A little is added, so that 0.4 is not above (0.1 + 0.7) / 2.
+            middle = low / 2 + high / 2 + (high / 2 - low / 2) * LOOSE_TIE
         cuts = np.fmin(np.fmax(middle, low), np.nextafter(high, -np.inf))
         for position in np.unique(feature).tolist():
             values, at = self.distinct(position), feature == position

@@ -7,7 +7,7 @@ from dtframework.arrays import Bools, Floats
 from dtframework.nodes.lineage import with_descendants
 from dtframework.stopping.base import Best, Candidates, Frontier, Growth, StoppingRule
 from dtframework.support.parameters import number
-from dtframework.support.tolerance import SLACK
+from dtframework.support.tolerance import SLACK, TIE
 
 
 @attrs.frozen
@@ -56,7 +56,7 @@ class NoMerit(StoppingRule):
 
     def after(self, frontier: Frontier, best: Best) -> Bools:
         """The nodes whose best merit is at most a rounding error."""
-        return best.merit <= 1e-12 * frontier.criterion.scale(frontier.sums)
+        return best.merit <= TIE * frontier.criterion.scale(frontier.sums)
 
 
 @attrs.frozen

@@ -1,5 +1,8 @@
 """How far apart two numbers may be and still count as equal. All are relative."""
 
+LAST_DIGIT = 1e-15
+"""A few times the rounding of one operation."""
+
 TIE = 1e-12
 """Two sums or scores this close differ only by rounding."""
 
