@@ -15,7 +15,7 @@ from dtframework.criteria import AbsoluteError, Quantile
 from dtframework.nodes.summary import Summary
 from dtframework.pruning import CostComplexity, Damped
 from dtframework.testing import check_criterion
-from tests.sources import choices
+from tests.sources.test_partitioned import in_parts
 
 
 def table(seed, rows=40, gaps=0.0):
@@ -227,9 +227,10 @@ def test_ranked_splits_show_the_medians_of_their_branches():
     assert list(record["values"].values()) == [2, 8]
 
 
-def test_a_source_of_sums_refuses_by_name():
-    with choices.using("chunks"), pytest.raises(dt.StrategyError, match=r"AbsoluteError\(\) needs the rows.*Chunks"):
-        dt.Builder(criterion="absolute_error").build(*table(0)[:2])
+def test_data_in_partitions_is_refused_by_name():
+    builder = dt.Builder(criterion="absolute_error")
+    with pytest.raises(dt.StrategyError, match=r"AbsoluteError\(\) needs the rows.*partitions"):
+        builder.build(in_parts(builder.dataset(*table(0)[:2])))
 
 
 @pytest.mark.parametrize(
