@@ -1,7 +1,5 @@
 """Asking a splitter about a batch of items, and turning its proposals into candidates to score."""
 
-import functools
-
 import numpy as np
 
 from dtframework.arrays import Array, Floats, Ints, lean, lengths, offsets, owners, ranges
@@ -45,6 +43,9 @@ class BatchSearch:
         self.categorical, self.context = items.categorical, scorer.frontier.context
         self._table: ValueSums | None = None
         self._tries_known_or_not = plan.policy.splits_on_missing
+        self._rows = None
+        if plan.row_criterion:
+            self._rows = RowBatch(plan.row_criterion, source.ordered_rows(items), scorer.factor)
 
     def by_value(self) -> ValueSums:
         """The items' sums by value."""
@@ -64,11 +65,6 @@ class BatchSearch:
         """The criterion's key for each value: its `order`, or else what the value's rows would predict."""
         key = self.criterion.order(self.by_value().sums)
         return self._rows.estimates() if key is None and self._rows else key
-
-    @functools.cached_property
-    def _rows(self) -> RowBatch | None:
-        criterion = self._scorer.plan.row_criterion
-        return RowBatch(criterion, self._source.ordered_rows(self._items), self._scorer.factor) if criterion else None
 
     def least_rows(self) -> Floats:
         """For each item, the fewest rows that the stopping rules let a branch hold."""
@@ -190,9 +186,8 @@ class BatchSearch:
         if not len(block.owner):
             return
         if self._rows:
-            block = block._replace(
-                by_rows=self._rows.cuts(block.owner, block.between(np.arange(len(block.owner)))[1], order)
-            )
+            after = block.between(np.arange(len(block.owner)))[1]
+            block = block._replace(by_rows=self._rows.cuts(block.owner, after, order))
         candidates = scorer.of_cuts(cuts, block, True, None)
         if self.missing.imputes:
             place = order.argsort()[table.start[:-1] + self._typical()].take(block.owner)

@@ -14,6 +14,7 @@ import dtframework as dt
 from dtframework.criteria import AbsoluteError, Quantile
 from dtframework.nodes.summary import Summary
 from dtframework.pruning import CostComplexity, Damped
+from dtframework.splitters import CutsAt
 from dtframework.testing import check_criterion
 from tests.sources.test_partitioned import in_parts
 
@@ -93,6 +94,26 @@ def test_the_two_required_hooks_give_the_same_tree_as_the_fast_ones(policy, spli
     options = {"missing": policy, "categorical_splitter": splitter, "min_samples_leaf": 3}
     fast, plain = (dt.Builder.id3(criterion=criterion, **options) for criterion in ("absolute_error", Plain()))
     assert fast.build(frame, y, sample_weight=weight) == plain.build(frame, y, sample_weight=weight)
+
+
+def test_cuts_by_value_and_rules_that_see_every_candidate_get_the_same_scores():
+    @attrs.frozen
+    class AtValues(dt.Splitter):
+        def propose(self, batch):
+            values = batch.by_value()
+            yield CutsAt(np.arange(len(values.node)).repeat(np.diff(values.start)), values.values)
+
+    @attrs.frozen
+    class ThreeRows(dt.StoppingRule):
+        def allows(self, candidates):
+            return candidates.rows.min(axis=1) >= 3
+
+    frame, y, weight = table(5, rows=80, gaps=0.1)
+    usual = dt.Builder.id3(criterion="absolute_error", min_samples_leaf=3)
+    other = dt.Builder.id3(criterion="absolute_error", numeric_splitter=AtValues(), stopping=ThreeRows())
+    expected = usual.build(frame, y, sample_weight=weight).predict(frame)
+    for builder in (other, attrs.evolve(other, numeric_splitter="threshold")):
+        assert builder.build(frame, y, sample_weight=weight).predict(frame) == pytest.approx(expected)
 
 
 def test_weights_that_swing_the_median_across_many_rows_change_no_score():
