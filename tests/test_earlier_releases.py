@@ -67,6 +67,7 @@ def test_a_json_file_predicts_as_when_it_was_saved(archive, file):
 def test_a_loaded_tree_has_names_in_its_recipe_and_can_be_refitted_and_pruned(archive, file):
     tree = Json().loads(file.read_bytes()) if file.suffix == ".json" else pickle.loads(file.read_bytes())
     assert "dtframework" not in json.dumps(tree.recipe)
+    assert pickle.dumps(tree).count(b"dtframework") == 1  # The function that loads it.
     registry.restore(tree.recipe)
     data, target = X.assign(treatment=Y["flag"], event=Y["flag"]), target_of(tree, file.stem)
     refitted = tree.refit(data, target)

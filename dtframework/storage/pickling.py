@@ -12,6 +12,7 @@ from dtframework.data import Feature, Schema
 from dtframework.nodes.splits import SplitTable
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Summary
+from dtframework.registry.recipes import migrated
 from dtframework.storage.reading import LoadedRecipe, check_version
 from dtframework.storage.writing import VERSION
 
@@ -27,7 +28,7 @@ def pack(store: NodeStore, recipe: Mapping[str, Any]) -> dict[str, Any]:
         "splits": nodes.pop("splits")._asdict(),
         "summary": nodes.pop("summary")._asdict(),
         "nodes": nodes,
-        "recipe": dict(recipe),
+        "recipe": migrated(dict(recipe)),
         "is_from_file": isinstance(recipe, LoadedRecipe),
     }
 
