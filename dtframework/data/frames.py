@@ -106,7 +106,10 @@ def _from_arrow(name: str, array: Any, dtype: Any = None) -> Column:
     if _is_pandas_type(array.type):
         dtype = array.type.to_pandas_dtype()
     if not str(dtype).startswith(("period[", "interval[")):
-        return from_arrow(name, array)
+        try:
+            return from_arrow(name, array)
+        except UnicodeDecodeError as error:  # Arrow does not check the text that it reads from Parquet.
+            raise DataError(f"Column {name!r} has text that is damaged, or is not UTF-8.") from error
     try:
         import pandas
     except ImportError as error:

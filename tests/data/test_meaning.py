@@ -164,6 +164,12 @@ def test_categories_of_intervals_or_periods_are_the_same_in_arrow(categories):
     assert_array_equal(found.values, expected.values)
 
 
+def test_parquet_text_that_is_not_utf8_is_refused_by_name(tmp_path):
+    pq.write_table(pa.table({"x": pa.array([b"K\xf6ln"]).view(pa.string()), "y": [1]}), path := tmp_path / "t.parquet")
+    with pytest.raises(DataError, match="'x' has text that is damaged"):
+        make_dataset(path)
+
+
 def test_the_unnamed_index_of_pandas_is_no_column_in_arrow_either():
     frame = pd.DataFrame({"x": [1, 2, 3], "y": ["a", "b", "c"]}, index=[7, 1, 3])
     assert make_dataset(pa.Table.from_pandas(frame)).schema == make_dataset(frame).schema
