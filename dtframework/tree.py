@@ -1,7 +1,6 @@
 """`Tree`: the object that users hold."""
 
 import functools
-import numbers
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, cast
@@ -11,21 +10,23 @@ import numpy as np
 
 from dtframework import registry
 from dtframework.arrays import Array, Floats, Ints
-from dtframework.data import Feature, Schema, Task, encode, encode_row, is_row, labels_array
+from dtframework.data import Feature, Schema, Task, encode, encode_row, is_row
 from dtframework.data.backends import backend_for
 from dtframework.data.sampling import Sampling
 from dtframework.errors import DataError
-from dtframework.nodes import assembly, replay, shrinkage
+from dtframework.nodes import assembly
 from dtframework.nodes.bounds import bounded
-from dtframework.nodes.measure import decide
+from dtframework.nodes.importances import importances
 from dtframework.nodes.node import Node
-from dtframework.nodes.predict import Stops, stops
+from dtframework.nodes.predict import Stops, node_predictions, stops
+from dtframework.nodes.refitting import refit
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective
 from dtframework.registry.recipes import migrated
 from dtframework.storage import files, pickling
 from dtframework.storage.reading import LoadedRecipe
 from dtframework.views import arrivals, drift, explanation, graph, nested, node_table, ranking, scores, text
+from dtframework.views.nested import Where
 from dtframework.views.outline import Outline
 from dtframework.views.rules import Rules
 from dtframework.views.table import Records
@@ -33,8 +34,6 @@ from dtframework.views.table import Records
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-Where = int | Node | str | Sequence[Any]
 
 
 @attrs.frozen(slots=False, repr=False)
@@ -89,8 +88,7 @@ class Tree:
     @property
     def recipe(self) -> dict[str, Any]:
         """The strategies, parameters and version that grew the tree, as plain data."""
-        recipe: dict[str, Any] = migrated(dict(self._recipe))
-        return recipe
+        return cast(dict[str, Any], migrated(dict(self._recipe)))
 
     @property
     def schema(self) -> Schema:
@@ -135,14 +133,7 @@ class Tree:
     @property
     def feature_importances(self) -> dict[str, float]:
         """Each feature's share of the total gain of all splits, by name. All 0 if nothing was gained."""
-        store, inner = self.store, ~self.store.is_leaf
-        feature = store.splits.feature[store.split_start[:-1][inner]]
-        gains = np.fmax(store.gain[inner], 0)
-        top = gains.max(initial=0)
-        # Scaled, so that the sum cannot overflow. Infinite gains share everything.
-        gains = gains == top if np.isinf(top) else gains / (top or 1)
-        gain = np.bincount(feature, gains, len(self.schema.features))
-        return dict(zip(self.feature_names, (gain / (gain.sum() or 1)).tolist(), strict=True))
+        return dict(zip(self.feature_names, importances(self.store).tolist(), strict=True))
 
     def walk(self) -> Iterator[Node]:
         """Every node, depth first."""
@@ -168,13 +159,7 @@ class Tree:
             >>> tree.node(["sunny", "high"]) == tree.node([2, 0]) == tree.node(6)
             True
         """
-        if isinstance(at, Node):
-            at = at.id
-        if isinstance(at, str | Sequence | np.ndarray):
-            return Node(self.store, nested.find(self._outline, [at] if isinstance(at, str) else at))
-        if not isinstance(at, numbers.Integral) or not 0 <= at < self.n_nodes:
-            raise DataError(f"The tree has no node {at!r}: its ids run from 0 to {self.n_nodes - 1}.")
-        return Node(self.store, at)
+        return Node(self.store, nested.locate(self._outline, at))
 
     def collapse(self, node: Where) -> "Tree":
         """A tree in which this node, given as to `node`, is a leaf. Nodes after it may get new ids."""
@@ -190,11 +175,7 @@ class Tree:
         if backend := backend_for(data):
             return backend.map_rows(data, self.predict, self._tested, self.store.outputs or self.schema.targets)
         single, found = self._route(data)
-        result = self._predictions.take(found.node, axis=0)
-        if len(found.spread) and self.classes:
-            result[found.spread] = labels_array(self.schema)[decide(found.mixed, self.store.costs)]
-        elif len(found.spread):
-            result[found.spread] = found.mixed.reshape(-1, *result.shape[1:])
+        result = found.predictions(self.store, self._predictions)
         return (result.item() if result.ndim == 1 else result[0]) if single else result
 
     def predict_proba(self, data: Any) -> Floats:
@@ -204,8 +185,7 @@ class Tree:
         if backend := backend_for(data):
             return cast(Floats, backend.map_rows(data, self.predict_proba, self._tested, self.classes))
         single, found = self._route(data)
-        result = self.store.summary.value.take(found.node, axis=0)
-        result[found.spread] = found.mixed
+        result = found.values(self.store)
         return result[0] if single else result
 
     def apply(self, data: Any) -> Ints:
@@ -225,10 +205,7 @@ class Tree:
 
     @functools.cached_property
     def _predictions(self) -> Array:
-        value = self.store.summary.value
-        if self.classes:
-            return labels_array(self.schema)[self.store.label]
-        return value[:, 0].copy() if value.shape[1] == 1 else value
+        return node_predictions(self.store)
 
     def objective(self) -> Objective:
         """The criterion that grew the tree, remade from its recipe, with its class weights, costs and constraints."""
@@ -374,16 +351,7 @@ class Tree:
         """
         objective = self.objective()
         rows = arrivals.labelled(self.store, data, target, Sampling(sample_weight, frequency), objective, side)
-        if self.classes and (unseen := np.count_nonzero(rows.target < 0)):
-            raise DataError(
-                f"{unseen:,} of {len(rows):,} rows have a class that the tree does not know. "
-                "Leave them out, or grow a new tree."
-            )
-        if strength := self._recipe.get("shrinkage"):
-            store = bounded(shrinkage.refitted_and_shrunk(self.store, objective, rows, strength), objective)
-        else:
-            store = replay.refitted(self.store, objective, rows)
-        return self.with_store(replay.without_rows(store))
+        return self.with_store(refit(self.store, objective, rows, self._recipe.get("shrinkage")))
 
     def plot(
         self,

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Floats, Ints, cores
+from dtframework.arrays import Array, Floats, Ints, cores
+from dtframework.data import labels_array
 from dtframework.data.matrix import Matrix
 from dtframework.errors import DataError
+from dtframework.nodes.measure import decide
 from dtframework.nodes.routing import Router, Shortcuts, blend, descend, spread
 from dtframework.nodes.splits import REFUSE
 from dtframework.nodes.store import NodeStore
@@ -23,6 +25,29 @@ class Stops(NamedTuple):
     node: Ints
     spread: Ints
     mixed: Floats
+
+    def values(self, store: NodeStore) -> Floats:
+        """`(rows, outputs)` the probabilities or numbers that the rows are given."""
+        result = store.summary.value.take(self.node, axis=0)
+        result[self.spread] = self.mixed
+        return result
+
+    def predictions(self, store: NodeStore, by_node: Array) -> Array:
+        """Each row's class or numbers, given the store's `node_predictions`."""
+        result = by_node.take(self.node, axis=0)
+        if len(self.spread) and store.schema.classes:
+            result[self.spread] = labels_array(store.schema)[decide(self.mixed, store.costs)]
+        elif len(self.spread):
+            result[self.spread] = self.mixed.reshape(-1, *result.shape[1:])
+        return result
+
+
+def node_predictions(store: NodeStore) -> Array:
+    """Each node's class, number, or row of numbers."""
+    if store.schema.classes:
+        return labels_array(store.schema)[store.label]
+    value = store.summary.value
+    return value[:, 0].copy() if value.shape[1] == 1 else value
 
 
 def stops(store: NodeStore, values: Floats) -> Stops:

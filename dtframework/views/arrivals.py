@@ -59,10 +59,7 @@ def unlabelled(store: NodeStore, table: Table, sampling: Sampling) -> tuple[Data
 
 def predicted(store: NodeStore, data: Dataset) -> Floats:
     """`(rows, outputs)` the probabilities or numbers that a tree gives."""
-    found = stops(store, data.values)
-    value = store.summary.value[found.node]
-    value[found.spread] = found.mixed
-    return value
+    return stops(store, data.values).values(store)
 
 
 def sums_by(group: Ints, amounts: Floats, count: int = 0) -> Floats:

@@ -1,12 +1,17 @@
 """The textbook form of a tree, and finding a node by the keys that it shows."""
 
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
+
+import numpy as np
 
 from dtframework.data.encoding import find_category
 from dtframework.errors import DataError
+from dtframework.nodes.node import Node
 from dtframework.views.outline import ROOT, Branch, Outline
+
+Where = int | Node | str | Sequence[Any]
 
 
 def keyed(outline: Outline, above: Branch) -> dict[Any, Branch]:
@@ -43,6 +48,17 @@ def to_dict(outline: Outline) -> Any:
             holder[key] = {outline.feature(branch.node): (subtrees := dict.fromkeys(below))}
             pending += [(subtrees, *pair) for pair in below.items()]
     return top[None]
+
+
+def locate(outline: Outline, at: Where) -> int:
+    """The id of a node that is given as to `Tree.node`."""
+    if isinstance(at, Node):
+        at = at.id
+    if isinstance(at, str | Sequence | np.ndarray):
+        return find(outline, [at] if isinstance(at, str) else at)
+    if not isinstance(at, numbers.Integral) or not 0 <= at < len(outline.store):
+        raise DataError(f"The tree has no node {at!r}: its ids run from 0 to {len(outline.store) - 1}.")
+    return at
 
 
 def find(outline: Outline, path: Iterable[Any]) -> int:
