@@ -6,6 +6,7 @@ import numpy as np
 
 from dtframework.arrays import Bools, Floats
 from dtframework.nodes.store import NodeStore
+from dtframework.support.tolerance import TIE
 from dtframework.views.rates import observed
 
 _VISIBLE = 0.01  # In probability, or in standard deviations of the target.
@@ -72,7 +73,7 @@ class Estimates:
             moved = np.abs(summary.value[quoted] - self.shares[quoted]) >= _VISIBLE
         elif self.mean is not None:
             away = np.abs(summary.value - self.mean) > _VISIBLE * summary.deviation[0]
-            moved = (away & ~np.isclose(summary.value, self.mean, rtol=1e-12, atol=0)).any(axis=1)
+            moved = (away & ~np.isclose(summary.value, self.mean, rtol=TIE, atol=0)).any(axis=1)
         return moved & (summary.rows > 0)
 
     @functools.cached_property

@@ -13,6 +13,7 @@ from dtframework.arrays import Bools, Floats
 from dtframework.errors import DataError
 from dtframework.nodes.splits import SPREAD, STOP
 from dtframework.nodes.store import NodeStore
+from dtframework.support.tolerance import LOOSE_TIE
 from dtframework.views.conditions import Condition, Detour, StandIn, Test
 from dtframework.views.estimates import Estimates
 from dtframework.views.rates import Rates, event_of, training_rates
@@ -197,7 +198,7 @@ class Outline:
     @functools.cached_property
     def is_weighted(self) -> bool:
         """Whether sample or class weights make the nodes' weights differ from their rows."""
-        return not np.allclose(self.summary.rows, self.summary.weight, rtol=1e-9, atol=0)
+        return not np.allclose(self.summary.rows, self.summary.weight, rtol=LOOSE_TIE, atol=0)
 
     @functools.cached_property
     def estimates(self) -> Estimates:

@@ -7,6 +7,8 @@ import re
 import unicodedata
 from typing import Any
 
+from dtframework.support.tolerance import TIE
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _NEEDS_QUOTES = re.compile(r"[,{}]|^\s|\s$|^$")
 
@@ -55,9 +57,9 @@ def amount(value: float, digits: int = 4) -> str:
 
 def percent(share: float) -> str:
     """A share, with a decimal below 10% and above 99%. It reads 0% or 100% only if it is."""
-    if 1e-12 < share < 0.0005:
+    if TIE < share < 0.0005:
         return "<0.1%"
-    if 0.9995 <= share < 1 - 1e-12:
+    if 0.9995 <= share < 1 - TIE:
         return ">99.9%"
     return f"{100 * share:.{int(not 0.1 <= share <= 0.99)}f}".removesuffix(".0") + "%"
 
