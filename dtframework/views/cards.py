@@ -32,6 +32,7 @@ class Card(NamedTuple):
         figure: What the title of a split has no room for: that rate, or a predicted number.
         details: Lines on its rows, and how sure it is.
         rows: How many training rows it stands for.
+        is_rounded: Whether the label has other thresholds than the tree's own.
     """
 
     branch: Branch
@@ -42,12 +43,7 @@ class Card(NamedTuple):
     figure: str
     details: list[str]
     rows: float
-
-    @property
-    def is_rounded(self) -> bool:
-        """Whether the label has other thresholds than the tree's own."""
-        condition = self.branch.condition
-        return bool(condition and not condition.feature.categories and self.label != condition.label())
+    is_rounded: bool = False
 
     @property
     def is_abridged(self) -> bool:
@@ -94,9 +90,10 @@ class Deck:
             figure = title if has_rate else f"predicts {title}" if outline.has_spread else ""
             title = inert(outline.feature(node))
         room = 0.0 if exact else float(outline.store.headroom[branch.parent])
-        label = _label(branch.condition.rounded(room)) if branch.condition else ""
+        shown = branch.condition.rounded(room) if branch.condition else None
+        label, is_rounded = _label(shown) if shown else "", shown != branch.condition
         details = self._details(node, shape) if rows else ["no rows"]
-        return Card(branch, shape, label, self.asides.of(branch), title, figure, details, rows)
+        return Card(branch, shape, label, self.asides.of(branch), title, figure, details, rows, is_rounded)
 
     def _details(self, node: int, shape: Shape) -> list[str]:
         outline, store = self.outline, self.outline.store

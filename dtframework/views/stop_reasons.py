@@ -1,5 +1,6 @@
 """Why a leaf was not split, in plain words."""
 
+import functools
 import re
 
 from dtframework.views.words import inert
@@ -38,6 +39,7 @@ _WORDS = {
 }
 
 
+@functools.lru_cache
 def in_words(reason: str) -> str:
     """A `Node.stop_reason`, which may join several names with `|` and `&`.
 

@@ -1,5 +1,6 @@
 """All that the page's scripts know about a tree, as data for JSON."""
 
+import itertools
 import json
 import math
 from typing import Any
@@ -20,12 +21,12 @@ _LISTED_IN_STEPS, _LISTED_IN_RULES = 8, 400
 
 
 def content(outline: Outline, max_depth: int | None) -> dict[str, Any]:
-    """The tree's features, legend and boxes, the last depth first."""
+    """The tree's features, legend and boxes. The boxes are depth first, in a column for each field, to save room."""
     store, deck = outline.store, Deck(outline)
     cards = [deck.card(branch) for branch in outline.walk() if branch.is_shown]
     shading, colours = shading_of(outline, np.arange(len(store))), class_colours(outline)
     rate_name, figures = _figures(outline)
-    boxes = (_looks(deck, shading, card) | _facts(outline, card, figures) for card in cards)
+    boxes = [_looks(deck, shading, card) | _facts(outline, card, figures) for card in cards]
     return {
         "features": _features(outline),
         "target": inert(outline.schema.targets[0]),
@@ -43,7 +44,7 @@ def content(outline: Outline, max_depth: int | None) -> dict[str, Any]:
         + [outline.probability_name] * outline.estimates.any_moved,
         "openDepth": None if max_depth is None else int(max_depth),
         "openOrder": folding.most_important(store, _MOST_ENDS_AT_FIRST),
-        "boxes": [{name: value for name, value in box.items() if value not in (None, {})} for box in boxes],
+        "boxes": {name: [box.get(name) for box in boxes] for name in dict.fromkeys(itertools.chain(*boxes))},
     }
 
 
@@ -88,8 +89,6 @@ def _looks(deck: Deck, shading: Shading, card: Card) -> dict[str, Any]:
         merged = branch.path[outline.column(branch.parent)]
         aside = merged.aside(missing=deck.asides.names_missing(branch.parent), unseen=False)
         box.update(condition=merged.text(_LISTED_IN_RULES, aside=aside), test=branch.condition.test(_LISTED_IN_STEPS))
-        if card.is_rounded:
-            box["exactLabel"] = branch.condition.label()
     return box
 
 

@@ -26,7 +26,7 @@ function wrap(label) {
 }
 
 // Beside a tried row a threshold has all its digits, so that it cannot contradict the row's way.
-const labelOf = (box) => (selection.lit.has(box.up) && box.exactLabel) || box.label;
+const labelOf = (box) => (box.is_rounded && selection.lit.has(box.up) ? box.test : box.label);
 
 function typeset(box) {
   const [size, ...more] = box.details, figure = short(box.figure, 36);

@@ -4,7 +4,9 @@ const byId = (id) => document.getElementById(id);
 const tree = JSON.parse(byId("tree").textContent);
 
 // Boxes come depth first. One whose id is its parent's is an empty branch.
-const boxes = tree.boxes, nodes = [], root = boxes[0];
+const fields = Object.entries(tree.boxes);
+const boxes = tree.boxes.id.map((_, at) => Object.fromEntries(fields.map(([name, column]) => [name, column[at]])));
+const nodes = [], root = boxes[0];
 for (const box of boxes) {
   box.up = nodes[box.parent];
   box.depth = box.up ? box.up.depth + 1 : 0;
