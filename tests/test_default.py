@@ -78,6 +78,14 @@ def test_pure_noise_gives_a_small_tree(task):
     assert np.median([dt.Builder().build(frame).n_leaves for frame in frames]) <= 3
 
 
+def test_noise_seldom_gives_more_than_a_few_leaves():
+    randoms = map(np.random.default_rng, range(60))
+    leaves = [
+        dt.Builder().build(random.integers(0, 5, (100, 4)), random.random(100) < 0.5).n_leaves for random in randoms
+    ]
+    assert max(leaves) <= 5
+
+
 def test_groups_that_differ_in_a_rare_class_stay_apart():
     data = {"group": ["a"] * 100 + ["b"] * 100, "y": [1] * 5 + [0] * 165 + [1] * 30}
     assert dt.Builder().build(data).predict_proba({"group": ["a", "b"]})[:, 1] == pytest.approx([0.05, 0.3], abs=0.01)
@@ -217,6 +225,17 @@ def test_a_table_without_noise_is_fitted_exactly(name, copies):
     X, rule = NOISE_FREE[name]
     X = np.tile(X, (copies, 1))
     assert dt.Builder().build(X, rule(X)).predict(X).tolist() == rule(X).tolist()
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("how", ["twice", "frequency", "drawn"])
+def test_a_truth_table_is_fitted_exactly_once_its_rows_repeat(how, task):
+    X = np.array(list(itertools.product([0, 1], repeat=6)))
+    drawn = np.random.default_rng(0).integers(64, size=200)
+    X = {"twice": np.tile(X, (2, 1)), "frequency": X, "drawn": X[drawn]}[how]
+    y = X.sum(axis=1) % 2
+    tree = dt.Builder().build(X, y, task=task, frequency=2 if how == "frequency" else None)
+    assert tree.predict(X).tolist() == y.tolist()
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -43,6 +43,14 @@ class Identical(NamedTuple):
             new_set[tied[1:]] |= values[1:] != values[:-1]
         return cls(order, np.append(new_set.nonzero()[0], len(order)), new_cell[new_set].cumsum() - 1)
 
+    def whatever_the_weight(self, data: Dataset) -> "Identical":
+        """With the sets that differ only in sample weight joined."""
+        if data.sample_weight is None:
+            return self
+        target = data.target.reshape(len(data), -1)[self.order[self.start[:-1]]]
+        is_new = np.append(True, (self.cell[1:] != self.cell[:-1]) | (target[1:] != target[:-1]).any(axis=1))
+        return Identical(self.order, self.start[np.append(is_new, True)], self.cell[is_new])
+
 
 def _hashes(data: Dataset, columns: Iterable[Array | None]) -> Array:
     """A well-mixed uint64 for each row, from its features and these further columns."""

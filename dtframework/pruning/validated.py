@@ -8,6 +8,9 @@ import numpy as np
 from dtframework import registry
 from dtframework.arrays import Floats, lengths
 from dtframework.data import Dataset, with_copies
+from dtframework.data.ordering import Identical
+from dtframework.data.partitioned import by_block
+from dtframework.data.parts import add_arrays
 from dtframework.nodes.replay import summarise_all
 from dtframework.nodes.shrinkage import shrunk_values, step_sizes
 from dtframework.nodes.store import NodeStore
@@ -31,10 +34,11 @@ _SMALL_NODE = 20
 class Validated(Pruner):
     """`Damped`, with the strength and price that cross-validation supports. `Tree.recipe["chosen"]` names them.
 
-    The pair with the lowest `loss * (1 + 0.005 * sqrt(skill) * size**2 + 2.5 * sqrt(size) / rows)` wins. Here `loss`
+    The pair with the lowest `loss * (1 + 0.005 * sqrt(skill) * size**2 + by_chance / rows)` wins. Here `loss`
     is that of the held-out `rows`, `skill` is the share of a single leaf's loss that it saves, and `size` is the
     logarithm of the number of leaves. The first penalty keeps a tree readable, but never hides a weak effect.
-    The second is about what the best tree gains on noise.
+    The second is `2.5 * sqrt(size)`, about what the best tree gains on noise. So that a lucky gain buys few leaves,
+    `2 * size * max(size - 1, 0) * exp(-skill * rows / 10)` is added to it.
 
     For classes the strength is at least 2, so that no probability is 0. Tables without noise, and those of fewer than
     ten rows, keep every split that changes a prediction. Other tables of classes get `Damped(4, 0.5)` below 30 rows.
@@ -86,7 +90,7 @@ class Validated(Pruner):
         loss = smooth_loss(tree.store, training.objective)
         # Pure leaves prove nothing if rows are related, as each leaf may hold one patient or one week.
         related = training.has_data and (training.data.groups is not None or training.data.time is not None)
-        if not tree.depth or rows < 10 or (not related and _is_exact(tree.store, loss)):
+        if not tree.depth or rows < 10 or (not related and _is_exact(tree.store, loss, training)):
             return Damped(least)
         if tree.classes and rows < 30:
             return Damped(4.0, 0.5)
@@ -121,7 +125,8 @@ def _best(strengths: Floats, scores: list[Floats], ordinary: float) -> tuple[flo
     if not strengths[0] and loss[0, -1] <= loss.min() < loss[0, 0]:  # Whole trees do best, so there is no noise.
         return float(loss.min()), Damped()
     skill, size = np.maximum(loss[0, 0] - loss, 0) / (ordinary * abs(loss[0, 0]) or 1), np.log(leaves / len(scores))
-    penalised = loss + ordinary * np.abs(loss) * (0.005 * np.sqrt(skill) * size**2 + 2.5 * np.sqrt(size) / rows)
+    by_chance = 2.5 * np.sqrt(size) + 2 * size * np.maximum(size - 1, 0) * np.exp(-skill * rows / 10)
+    penalised = loss + ordinary * np.abs(loss) * (0.005 * np.sqrt(skill) * size**2 + by_chance / rows)
     # The final tree loses its splits at other prices than a fold's tree does, so neighbouring prices are averaged.
     padded = np.pad(penalised, ((0, 0), (1, 1)), "edge")
     strength, price = divmod(first_lowest((padded[:, :-2] + penalised + padded[:, 2:]).ravel()), len(_PRICES))
@@ -141,10 +146,27 @@ def _allows_least_size(store: NodeStore) -> bool:
     return not store.forced.any() and bool(lengths(store.child_start).max() <= 2)
 
 
-def _is_exact(store: NodeStore, loss: Loss) -> bool:
+def _is_exact(store: NodeStore, loss: Loss, training: Training) -> bool:
     """Whether every leaf is pure, and not just because the rows that disagree were each given a leaf."""
     leaves = store.summary.take(store.is_leaf.nonzero()[0])
+    if np.count_nonzero(leaves.counts, axis=1).max() > 1 or leaves.deviation.any():
+        return False
     if store.schema.classes:
-        return bool((np.count_nonzero(leaves.counts, axis=1) <= 1).all() and leaves.evidence.min() >= 5 * SLACK)
-    at_root = loss(leaves, np.broadcast_to(store.summary.value[0], leaves.value.shape))
-    return bool(not leaves.deviation.any() and at_root[leaves.evidence < 2 * SLACK].sum() <= 0.01 * at_root.sum())
+        are_large = leaves.evidence.min() >= 5 * SLACK
+    else:
+        at_root = loss(leaves, np.broadcast_to(store.summary.value[0], leaves.value.shape))
+        are_large = at_root[leaves.evidence < 2 * SLACK].sum() <= 0.01 * at_root.sum()
+    return bool(are_large or (training.has_data and _is_mostly_repeated(training.data)))
+
+
+def _is_mostly_repeated(data: Dataset) -> bool:
+    """Whether nine rows in ten have been observed more than once. Copies are one observation."""
+
+    def seen_once(part: Dataset) -> Floats:
+        order, start, _ = Identical.of(part).whatever_the_weight(part)
+        observed = part.frequency if part.copies is None else part.frequency / part.copies
+        times = np.add.reduceat(observed[order], start[:-1])
+        return np.array([np.count_nonzero(times < 1.5), times.sum()])
+
+    once, observations = by_block(data).parts.reduce(seen_once, add_arrays)
+    return bool(once <= observations / 10)
