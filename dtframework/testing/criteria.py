@@ -20,7 +20,7 @@ from dtframework.testing import formulas
 from dtframework.testing.cases import cases, made_up, sampled
 from dtframework.testing.formulas import Trial
 from dtframework.testing.laws import Broken, grows_soundly, hold, require
-from dtframework.testing.rows import row_laws
+from dtframework.testing.rows import ROW_LAWS
 
 Shapes = list[tuple[Task, int]]
 
@@ -40,7 +40,8 @@ def check_criterion(
     Scores must have the right shape, never be NaN, and depend neither on the order of the branches nor on the other
     candidates in a block. Separating the targets must not always lose to mixing them. `loss` must suit the statistics,
     and `weight`, `order`, `term`, `concave`, `quadratic`, `bounds` and `centred` must be true. Of a `RowCriterion`,
-    an estimate must not depend on other groups, and `score_cuts` must agree with `score_branches`.
+    an estimate must not depend on other groups, `score_cuts` must agree with `score_branches`, and `row_loss` must be
+    lower for better predictions.
     A table that `prepare` refuses with a `DataError` is skipped.
 
     Args:
@@ -105,9 +106,9 @@ def _formulas(laws: Mapping[str, Callable[[Trial], None]], builder: Builder, dat
     criterion = builder.objective(data).criterion
     assert isinstance(criterion, SplitCriterion)
     if isinstance(criterion, RowCriterion):  # The other laws are about sums.
-        if "independent" in laws:
-            with _naming("independent"):
-                row_laws(criterion, data)
+        for name in [name for name in ROW_LAWS if name in laws]:
+            with _naming(name):
+                ROW_LAWS[name](criterion, data)
         return dict.fromkeys(formulas.LEANINGS, 0)
     trial = Trial(criterion, data)
     for name, law in laws.items():

@@ -1,15 +1,18 @@
 """The laws of a criterion that needs the rows."""
 
+from collections.abc import Callable
+
+import attrs
 import numpy as np
 
 from dtframework.arrays import offsets
 from dtframework.criteria.rows import RowCriterion
 from dtframework.data import Dataset
-from dtframework.nodes.rowwise import RowGroups, estimates
+from dtframework.nodes.rowwise import RowGroups, estimates, group_losses
 from dtframework.testing.laws import Broken, call, require
 
 
-def row_laws(criterion: RowCriterion, data: Dataset) -> None:
+def _independent(criterion: RowCriterion, data: Dataset) -> None:
     """Groups do not affect each other, and `score_cuts` gives what `score_branches` does."""
     count = len(data)
     whole = RowGroups(np.array([0, count]), data.target, data.weights, data.side)
@@ -38,3 +41,40 @@ def row_laws(criterion: RowCriterion, data: Dataset) -> None:
             f"score_cuts gives {fast[at]:g} for the targets {left.tolist()} and {right.tolist()}, "
             f"but score_branches gives {slow[at]:g}"
         )
+
+
+def _extremes(data: Dataset, weight: float) -> RowGroups:
+    """Two groups that differ only in the target, the lowest and the highest. Each holds all rows `weight` times."""
+    count, twice = len(data), np.tile(np.arange(len(data)), 2)
+    target, side = np.repeat([data.target.min(), data.target.max()], count), data.side.items()
+    return RowGroups(count * np.arange(3), target, weight * data.weights[twice], {n: c[twice] for n, c in side})
+
+
+def _higher_is_better(criterion: RowCriterion, data: Dataset) -> None:
+    apart = _extremes(data, 2)
+    whole = attrs.evolve(apart, start=apart.start[::2])
+    mixed = attrs.evolve(whole, weight=whole.weight / 2).take(np.zeros(2, np.int64))
+    best, worst = (criterion.score_branches(whole, np.zeros(1, np.int64), split)[0] for split in (apart, mixed))
+    require(
+        not -np.inf < best < worst - 1e-7 * max(abs(worst), 1),
+        f"higher must be better, but separating the targets {data.target.min():g} and {data.target.max():g} "
+        f"scores {best:g}, and mixing them {worst:g}",
+    )
+
+
+def _loss(criterion: RowCriterion, data: Dataset) -> None:
+    rows = _extremes(data, 1e9)  # So many that a prior in `estimate` makes no difference.
+    value = estimates(criterion, rows)
+    own, other = (group_losses(criterion, rows, guess) / rows.total() for guess in (value, value[::-1]))
+    for at in np.flatnonzero(other < own - 1e-6 * np.maximum(np.abs(own), 1))[:1]:
+        raise Broken(
+            f"row_loss must be lower for better predictions, but the target {rows.target[rows.start[at]]:g} loses "
+            f"{own[at]:g} under its estimate {value[at].tolist()}, and {other[at]:g} under {value[1 - at].tolist()}"
+        )
+
+
+ROW_LAWS: dict[str, Callable[[RowCriterion, Dataset], None]] = {
+    "independent": _independent,
+    "loss": _loss,
+    "higher_is_better": _higher_is_better,
+}
