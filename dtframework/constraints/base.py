@@ -39,10 +39,7 @@ class Constraint(Strategy):
         return np.ones(len(schema.features), bool)
 
     def features(self, schema: Schema, context: NodeContext) -> Bools:
-        """`(nodes, features)` which features each node may test.
-
-        It is asked during growth. Subtree raising takes splits out of paths afterwards, which must not break it.
-        """
+        """`(nodes, features)` which features each node may test. Pruners then raise no subtrees."""
         return np.ones(context.tested.shape, bool)
 
     def allows(self, branches: Branches) -> Bools:

@@ -33,7 +33,7 @@ class Pessimistic(Pruner):
 
     A raised branch takes all rows of its new place, gets leaves for categories that are new to it, and is pruned
     again. That needs the training rows: a finished tree given no rows, or others, is pruned from its own counts,
-    without raising.
+    without raising. So is a tree under a constraint on the features that a path may test, as raising changes paths.
 
     Quinlan, *C4.5: Programs for Machine Learning* (1993), chapter 4.
 
@@ -54,7 +54,7 @@ class Pessimistic(Pruner):
 
     def build(self, training: Training) -> Tree:
         """Grow and prune. Partitions with too many distinct rows to raise with are refused before the growing."""
-        if self.raising:
+        if self._raises(training):
             _rows(training)
         return super().build(training)
 
@@ -63,7 +63,7 @@ class Pessimistic(Pruner):
         if not tree.classes:
             raise StrategyError("it counts wrong classes, so it cannot prune a regression tree. Use CostComplexity.")
         store, bound = tree.store, self.bound(tree.store)
-        if store.is_leaf[0] or not (self.raising and training.has_data and _grown_from(store, _rows(training))):
+        if store.is_leaf[0] or not (self._raises(training) and _grown_from(store, _rows(training))):
             errors = leaf_errors(bound, np.hstack([store.summary.counts, store.summary.weighted_counts]))
             gains = np.where(store.is_leaf, 0.0, errors - of_children(store, errors))
             return self.cut(tree, unprofitable(store, gains, np.full(len(store), bound.slack)))
@@ -79,6 +79,11 @@ class Pessimistic(Pruner):
             return self.cut(tree, is_leaf)
         name = type(self).__name__
         return tree.with_store(_refitted(_grafted(store, work, share, leaves, name), training, name))
+
+    def _raises(self, training: Training) -> bool:
+        if not (self.raising and training.has_data):
+            return False
+        return not any(constraint.overrides("features") for constraint in training.objective.constraints)
 
     def bound(self, store: NodeStore) -> Bound:
         """How this pruner estimates the errors of a tree's leaves."""

@@ -76,3 +76,16 @@ def test_a_true_promise_passes():
 def test_a_mistake_is_named(constraint, message):
     with pytest.raises((AssertionError, dt.DataError), match=message):
         check_constraint(constraint, holds=rises if isinstance(constraint, OnlyNeighbours) else None, data=DATA)
+
+
+@attrs.frozen
+class NotAtTheRoot(dt.Constraint):
+    def features(self, schema, context):
+        return ~self.named(schema, ["signal"]) | (context.depth > 0)[:, None]
+
+
+def test_pruning_does_not_raise_a_feature_to_where_it_is_forbidden():
+    signal = np.arange(100) % 2
+    data = {"signal": signal, "noise": np.arange(100) < 7, "y": signal > 0}
+    tree = dt.Builder.id3(constraints=[NotAtTheRoot()], pruner="pessimistic").build(data)
+    assert [node.feature for node in tree if not node.is_leaf] == ["noise", "signal", "signal"]
