@@ -1,5 +1,6 @@
 """The interface of criteria that need the rows, because no sums determine their score."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,23 @@ _MOST_COPIED = 1 << 19
 def blocks_of(sizes: Ints) -> list[slice]:
     """Blocks of candidates that split these numbers of rows. Each gets a copy of its rows, so this bounds memory."""
     return [slice(*span) for span in portions(sizes, _MOST_COPIED)]
+
+
+def order_of(rows: RowGroups, rank: Ints) -> Ints:
+    """The positions that sort each group by target, given each row's `rank` in its group."""
+    order = np.empty(len(rank), np.int64)
+    order[rank + rows.repeat(rows.start[:-1])] = np.arange(len(rank))
+    return order
+
+
+def sides_of_cuts(rows: RowGroups, rank: Ints, group: Ints, cut: Ints) -> Iterator[tuple[slice, RowGroups]]:
+    """Blocks of the cuts of `RowCriterion.score_cuts`, each with the two branches of every cut, sorted by target."""
+    order, size = order_of(rows, rank), lengths(rows.start)[group]
+    for block in blocks_of(size):
+        count = size[block]
+        row = order[ranges(rows.start[group[block]], count)]
+        side = (2 * np.arange(len(count))).repeat(count) + (row >= cut[block].repeat(count))
+        yield block, rows.regrouped(offsets(np.bincount(side)), row[side.argsort(kind="stable")])
 
 
 class RowCriterion(RowMeasure, SplitCriterion):
@@ -74,15 +92,9 @@ class RowCriterion(RowMeasure, SplitCriterion):
         Returns:
             `(n,)` scores.
         """
-        by_target = np.empty(len(rank), np.int64)
-        by_target[rank + rows.repeat(rows.start[:-1])] = np.arange(len(rank))
-        whole, size, score = rows.regrouped(rows.start, by_target), lengths(rows.start)[group], np.empty(len(cut))
-        for block in blocks_of(size):
-            some, first, count = group[block], rows.start[group[block]], size[block]
-            row = by_target[ranges(first, count)]
-            side = (2 * np.arange(len(some))).repeat(count) + (row >= cut[block].repeat(count))
-            branches = rows.regrouped(offsets(np.bincount(side)), row[side.argsort(kind="stable")])
-            used, position = np.unique(some, return_inverse=True)
+        whole, score = rows.regrouped(rows.start, order_of(rows, rank)), np.empty(len(cut))
+        for block, branches in sides_of_cuts(rows, rank, group, cut):
+            used, position = np.unique(group[block], return_inverse=True)
             score[block] = self.score_branches(whole.take(used), position, branches)
         return score
 

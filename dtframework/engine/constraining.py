@@ -8,7 +8,7 @@ from dtframework.engine.plan import Plan
 from dtframework.errors import StrategyError, blame
 from dtframework.nodes.bounds import Bounds, Branches, bounds_below
 from dtframework.nodes.context import NodeContext
-from dtframework.sources.base import Splits
+from dtframework.sources.base import Source, Splits
 from dtframework.stopping.base import Candidates, Frontier, as_mask
 
 
@@ -23,23 +23,31 @@ def allowed_features(plan: Plan, context: NodeContext, wanted: Bools | None = No
     return wanted
 
 
-def rejected_by(plan: Plan, constraint: Constraint, candidates: Candidates, some: Ints, n_known: int) -> Ints:
-    """Which of `some` candidates a constraint does not allow. Their first `n_known` branches take known values."""
-    if n_known < 2 or not len(some):
-        return some[:0]
+def rejected_by(
+    plan: Plan, constraint: Constraint, candidates: Candidates, some: Ints, n_known: int, value: Floats | None
+) -> Ints:
+    """Which of `some` candidates a constraint does not allow. Their first `n_known` branches take known values.
+
+    `value` is what those predict, where their sums cannot say.
+    """
     node, frontier = candidates.node.take(some), candidates.frontier
     sums = candidates.children.T[:, :n_known].take(some, axis=2).T  # Keeps the candidates contiguous.
-    value, weight = zip(*(_predicted(plan, frontier, node, sums[:, at]) for at in range(n_known)), strict=True)
+    by_sums, weight = zip(*(_predicted(plan, frontier, node, sums[:, at]) for at in range(n_known)), strict=True)
+    value = np.array(by_sums).T if value is None else value
     low, high = frontier.context.low.take(node), frontier.context.high.take(node)
-    shown = Branches(plan.schema, candidates.feature.take(some), np.array(value).T, np.array(weight).T, low, high)
+    shown = Branches(plan.schema, candidates.feature.take(some), value, np.array(weight).T, low, high)
     with blame(constraint):
         return some[~as_mask(constraint.allows(shown), len(some))]
 
 
-def bounds_of_children(plan: Plan, frontier: Frontier, splits: Splits, sums: Floats) -> Bounds:
-    """The bounds that new nodes inherit, given the sums that they were scored with."""
+def bounds_of_children(plan: Plan, frontier: Frontier, splits: Splits, sums: Floats, children: Source) -> Bounds:
+    """The bounds that new nodes inherit: from the sums that they were scored with, or else from their rows."""
     node, table, start = splits
-    value, weight = _predicted(plan, frontier, node.repeat(lengths(start)), sums)
+    if plan.row_criterion:
+        totals = children.summarise()
+        value, weight = totals.value[:, -1], totals.weight
+    else:
+        value, weight = _predicted(plan, frontier, node.repeat(lengths(start)), sums)
     above = frontier.context.low.take(node), frontier.context.high.take(node)
     return bounds_below(plan.constraints_for["bounds"], plan.schema, table, start, value, weight, above)
 

@@ -42,8 +42,8 @@ def grow(plan: Plan, source: Source, start: Start, progress: Callable[[float], N
 
         # Decide where rows without a value go, and divide the rows among the children.
         router, has_gaps = route(plan, source, frontier, chosen)
-        children = recorder.split(frontier, chosen, router, has_gaps)
-        portions = source.partition(chosen.splits, router).portions()
+        source = source.partition(chosen.splits, router)
+        children, portions = recorder.split(frontier, chosen, router, has_gaps, source), source.portions()
         pending += [(part, children.take(span)) for part, span in reversed(portions)]  # The last is popped first.
     if progress:
         progress(1.0)

@@ -17,6 +17,7 @@ from dtframework.nodes.splits import STOP, SplitTable
 from dtframework.nodes.store import DROPPED, NodeStore
 from dtframework.nodes.summary import Summary, drain, evidence_per_weight
 from dtframework.nodes.totals import Totals
+from dtframework.sources.base import Source
 from dtframework.stopping.base import Frontier, Growth, as_mask
 from dtframework.support.tolerance import TIE
 
@@ -104,8 +105,10 @@ class TreeRecorder:
         """Record why nodes are leaves."""
         self._stops.append((ids, reason))
 
-    def split(self, frontier: Frontier, chosen: ChosenSplits, router: Router, has_gaps: Bools) -> NewNodes:
-        """Record the splits of some nodes, and return their children."""
+    def split(
+        self, frontier: Frontier, chosen: ChosenSplits, router: Router, has_gaps: Bools, below: Source
+    ) -> NewNodes:
+        """Record the splits of some nodes, and return their children, whose rows are `below`."""
         (node, table, _), n_branches = chosen.splits, lengths(chosen.splits.start)
         log_p = None
         if self.plan.criterion.compares_p_values and chosen.merit is not None:
@@ -114,7 +117,7 @@ class TreeRecorder:
         parent = node.repeat(n_branches)
         context = frontier.context.below(parent, table.feature.repeat(n_branches), chosen.merit)
         if chosen.sums is not None:
-            low, high = bounds_of_children(self.plan, frontier, chosen.splits, chosen.sums)
+            low, high = bounds_of_children(self.plan, frontier, chosen.splits, chosen.sums, below)
             context = context._replace(low=low, high=high)
         return NewNodes(frontier.id.take(parent), router.share, context, frontier.rows.take(parent))
 

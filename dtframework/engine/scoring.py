@@ -217,7 +217,7 @@ class CandidateScorer:
                     f"score gave shape {score.shape} for {len(children)} candidates, not ({len(children)},)"
                 )
             if by_rules:
-                self._apply_rules(candidates, children, branches[:, -1], score)
+                self._apply_rules(candidates, children, branches[:, -1], placement, score)
             if self.factor is not None and not np.isfinite(score).all():  # A branch's weight can vanish in rounding.
                 score[(criterion.weight(children) <= 0).any(axis=1)] = -np.inf if by_rules else np.inf
             if np.isnan(score.max()):
@@ -225,7 +225,9 @@ class CandidateScorer:
                 raise StrategyError(f"it gave NaN for the split {split}. Look for 0 / 0 or 0 * log(0) in its formula.")
         return score
 
-    def _apply_rules(self, candidates: Tallies, children: Floats, rows: Floats, score: Floats) -> None:
+    def _apply_rules(
+        self, candidates: Tallies, children: Floats, rows: Floats, placement: Ints | int, score: Floats
+    ) -> None:
         least = self.least_rows(candidates.known[-1], candidates.categorical)
         if least is not None:
             np.copyto(score, -np.inf, where=rows.min(axis=0) < least)
@@ -239,7 +241,14 @@ class CandidateScorer:
                 score[rejected], self.overruled[candidates.item[rejected]] = -np.inf, True
             for constraint, governed in self.plan.constraints_for["allows"]:
                 some = (governed.take(shown.feature) & (score != -np.inf)).nonzero()[0]
-                some = rejected_by(self.plan, constraint, shown, some, len(candidates.branches))
+                if (n_known := len(candidates.branches)) < 2 or not len(some):
+                    continue
+                value = None
+                if candidates.by_rows is not None:
+                    value = candidates.by_rows.take(some).estimates(
+                        np.broadcast_to(placement, len(score))[some], n_known
+                    )
+                some = rejected_by(self.plan, constraint, shown, some, n_known, value)
                 score[some], self.overruled[candidates.item[some]] = -np.inf, True
 
     def _shown(self, candidates: Tallies, children: Floats, rows: Floats) -> Candidates:

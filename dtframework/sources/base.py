@@ -45,21 +45,35 @@ class Splits(NamedTuple):
 
 
 class RowScores(NamedTuple):
-    """Some candidates, which `score(positions, placement)` scores from their rows with missing ones in one place."""
+    """Some candidates, to be judged from their rows. Both functions take positions and one place for missing rows.
+
+    Attributes:
+        positions: The candidates, as the functions number them.
+        score: Gives their scores.
+        estimate: Gives `(n, branches)` the last output of each branch that takes known values.
+    """
 
     positions: Ints
     score: Callable[[Ints, int], Floats]
+    estimate: Callable[[Ints, int], Floats]
 
     def take(self, some: Ints, axis: int = -1) -> "RowScores":
         """Some of the candidates."""
-        return RowScores(self.positions.take(some, axis), self.score)
+        return self._replace(positions=self.positions.take(some, axis))
 
     def placed(self, placement: Ints | int) -> Floats:
         """The scores, given one placement of missing rows for all candidates or one for each."""
-        each, score = np.broadcast_to(placement, self.positions.shape), np.empty(len(self.positions))
-        for branch in np.unique(placement).tolist() if len(score) else ():
-            score[each == branch] = self.score(self.positions[each == branch], branch)
-        return score
+        return self._by_placement(self.score, placement, np.empty(len(self.positions)))
+
+    def estimates(self, placement: Ints | int, n_known: int) -> Floats:
+        """Likewise, what the `n_known` branches of known values would predict."""
+        return self._by_placement(self.estimate, placement, np.empty((len(self.positions), n_known)))
+
+    def _by_placement(self, function: Callable[[Ints, int], Floats], placement: Ints | int, result: Floats) -> Floats:
+        each = np.broadcast_to(placement, self.positions.shape)
+        for branch in np.unique(placement).tolist() if len(result) else ():
+            result[each == branch] = function(self.positions[each == branch], branch)
+        return result
 
 
 class Block(NamedTuple):
@@ -107,6 +121,7 @@ class OrderedRows(NamedTuple):
 
     Attributes:
         node: Each item's node.
+        feature: Its feature.
         rows: A group for each item, in the order of its values, with the missing ones last.
         rank: Each row's position, were its group sorted by target.
         known_end: Where each item's missing values begin.
@@ -118,6 +133,7 @@ class OrderedRows(NamedTuple):
     """
 
     node: Ints
+    feature: Ints
     rows: RowGroups
     rank: Ints
     known_end: Ints

@@ -65,7 +65,7 @@ class RowSource(MemorySource):
             return self.flow.size.take(entry)
 
         rows, rank, known_end = self._groups.regrouped(start, entry), self._rank.take(entry), start[:-1] + end - first
-        return OrderedRows(spans.node, rows, rank, known_end, item[:count], cut[:count], sizes, tallied)
+        return OrderedRows(spans.node, spans.feature, rows, rank, known_end, item[:count], cut[:count], sizes, tallied)
 
 
 @lean

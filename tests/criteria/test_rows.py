@@ -243,6 +243,27 @@ def test_a_monotone_tree_of_medians_is_monotone():
     assert stored_loss(tree) == pytest.approx(np.abs(tree.predict(frame) - y).sum())
 
 
+@pytest.mark.parametrize("kind", [float, bool])
+def test_a_monotone_quantile_rises_where_the_mean_falls(kind):
+    random = np.random.default_rng(0)
+    x = random.random(1000)
+    y = random.normal(size=1000) * np.where(x > 0.5, 4, 1) - (x > 0.5)
+    data = {"x": x if kind is float else x > 0.5, "y": y}
+    rising, falling = (dt.Builder(criterion="quantile:q=0.9", monotone={"x": sign}) for sign in (1, -1))
+    assert rising.build(data).predict({"x": [kind(0), kind(1)]}) == pytest.approx([1.28, 4.13], abs=0.5)
+    assert np.ptp(falling.build(data).predict(data)) < 0.5
+
+
+@pytest.mark.parametrize("missing", ["learned", "own_branch", "impute"])
+def test_a_monotone_search_judges_the_medians_that_the_branches_get(missing):
+    frame, y, _ = table(2, rows=200, gaps=0.2)
+    builder = dt.Builder.id3(criterion="absolute_error", monotone={"x": 1}, missing=missing)
+    tree = builder.build(frame[["x"]], y)
+    medians = pd.Series(y).groupby(tree.apply(frame)).transform("median")
+    assert tree.n_leaves > 3
+    assert tree.predict(frame) == pytest.approx(medians.to_numpy())  # No leaf had to be clipped.
+
+
 def test_ranked_splits_show_the_medians_of_their_branches():
     (record,) = dt.Builder(criterion="absolute_error").rank_splits({"x": [1, 1, 1, 2, 2, 2], "y": [1, 2, 90, 7, 8, 9]})
     assert list(record["values"].values()) == [2, 8]
@@ -286,3 +307,16 @@ def test_the_kit_catches_mixed_up_groups_and_scores_that_disagree(hook, result, 
 def test_q_lies_between_0_and_1(q):
     with pytest.raises(dt.StrategyError, match="q must be"):
         Quantile(q)
+
+
+@pytest.mark.parametrize(
+    ("hook", "function", "law"),
+    [
+        ("row_loss", lambda self, rows, value: -np.abs(rows.target - value[:, 0]), "loss"),
+        ("row_loss", lambda self, rows, value: rows.target - value[:, 0], "loss"),
+        ("score_branches", lambda self, *given: -dt.RowCriterion.score_branches(self, *given), "higher_is_better"),
+    ],
+)
+def test_the_kit_catches_a_wrong_sign(hook, function, law):
+    with pytest.raises(AssertionError, match=f"waive='{law}'"):
+        check_criterion(type("Wrong", (AbsoluteError,), {hook: function})(), examples=3)
