@@ -42,7 +42,8 @@ class Dask:
         try:
             frame = dd.read_parquet(path)
         except (OSError, ValueError) as error:
-            raise dt.DataError(f"Cannot read {path} as Parquet files: {error}") from error
+            cause = f"{type(error).__name__}: {str(error).rpartition('Original Message: ')[2]}"
+            raise dt.DataError(f"Cannot read {path} as Parquet files ({cause})") from error
         if not len(frame.columns):
             raise dt.DataError(f"Cannot read {path}: it has no Parquet files, or no columns.")
         if frame.index.name is not None:  # A named index is a column, as it is when the files are read into memory.
