@@ -62,6 +62,7 @@ nav:
       - Many trees from one table: guides/boosting.md
       - Saving and exporting: saving.md
       - scikit-learn: sklearn.md
+      - Data on a cluster: dask.md
       - Command line: cli.md
   - Extending:
       - Which hook for which idea: guides/index.md

@@ -14,7 +14,7 @@ from dtframework_dask.cluster import Cluster, connected
 
 
 class Dask:
-    """A `dtframework.data.backends.Backend`, which see."""
+    """The `dtframework.data.Backend` for Dask data frames."""
 
     @contextlib.contextmanager
     def make_dataset(self, data: Any, target: Any, **options: Any) -> Iterator[dt.Dataset]:

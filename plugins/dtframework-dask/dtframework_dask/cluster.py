@@ -9,10 +9,10 @@ from typing import Any
 
 import cloudpickle
 import distributed
+from dask.system import CPU_COUNT
 from distributed import Client, Future
 
 import dtframework as dt
-from dtframework.arrays import cores
 from dtframework_dask import memory
 
 _FAN_IN = 8
@@ -38,7 +38,7 @@ def connected(address: str | None = None) -> Iterator[Client]:
     # Worker processes would run the user's script again, and threads are as quick, as the kernels free the GIL.
     threads = distributed.LocalCluster(
         n_workers=1,
-        threads_per_worker=cores(),
+        threads_per_worker=CPU_COUNT,
         processes=False,
         protocol="tcp://",
         host="127.0.0.1",

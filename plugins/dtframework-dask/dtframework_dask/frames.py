@@ -10,13 +10,11 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask.base import tokenize
 from distributed import Future
 
 import dtframework as dt
-from dtframework.data import UNSEEN, as_table, conform, make_dataset
-from dtframework.data.inputs import as_column
-from dtframework.data.partitioned import Partitioned, joined
-from dtframework.data.table import check_distinct
+from dtframework.data import UNSEEN, Partitioned, as_column, as_table, conform, joined, make_dataset
 from dtframework_dask import memory
 from dtframework_dask.cluster import Cluster
 from dtframework_dask.parts import DaskParts
@@ -33,7 +31,8 @@ def checked(frame: Any) -> Any:
             f"Cannot use a Dask {type(frame).__name__} as a table. Make it a data frame, with "
             "dask.dataframe.from_dask_array or to_frame."
         )
-    check_distinct(names := [str(name) for name in frame.columns])
+    table = as_table(empty(frame))
+    names = [table.names[table.position(name)] for name in table.names]  # That refuses a name that is repeated.
     return frame if names == list(frame.columns) else frame.rename(columns=dict(zip(frame.columns, names, strict=True)))
 
 
@@ -48,10 +47,22 @@ class Columns:
     def __init__(self, frame: Any, target: Any, side: Any, sampling: dict[str, Any]) -> None:
         self.frame = checked(frame)
         given = target if isinstance(target, list | tuple) else [] if target is None else [target]
-        self.targets = [self.name("target", one, str(getattr(one, "name", None) or "target")) for one in given]
+        self.targets = [self._target(one) for one in given]
+        if len({*self.targets}) < len(self.targets):
+            raise dt.DataError("With a Dask frame, target must be distinct column names or a Dask series, not values.")
         pairs = side.items() if isinstance(side, Mapping) else [(name, name) for name in _listed(side)]
         self.side = [self.name("side", one, name) for name, one in pairs]
         self.sampling = {role: self.name(role, one, f"({role})") for role, one in sampling.items() if one is not None}
+
+    def _target(self, given: Any) -> str:
+        name = str(getattr(given, "name", None) or "target")
+        if (
+            isinstance(given, dd.Series)
+            and name in self.frame.columns
+            and tokenize(given) != tokenize(self.frame[name])
+        ):
+            raise dt.DataError(f"The target is named {name!r}, as another column of the frame is. Rename or drop one.")
+        return self.name("target", given, name)
 
     def name(self, role: str, given: Any, new_name: str = "") -> str:
         """The name of a column that was given by name or position, or as a series, which gets the `new_name`."""
@@ -96,8 +107,9 @@ def training_rows(
     columns.targets = columns.targets or [name for name in own if name not in ignored][-1:] or own[-1:]
     needed = {*columns.targets, *columns.side, *columns.sampling.values()}
     frame = columns.frame[[name for name in columns.frame.columns if name in needed or name not in ignored]]
-    is_all = _listed(categorical) == ["all"] and "all" not in own
-    forced = {*own} - needed if is_all else {columns.name("categorical", name) for name in _listed(categorical)}
+    if _listed(categorical) == ["all"] and "all" not in own:
+        categorical = {*own} - needed | {*side_features}
+    forced = {columns.name("categorical", name) for name in _listed(categorical)}
     keys, weights = {role: columns.sampling[role] for role in _KEYS if role in columns.sampling}, columns.weights()
 
     survey = Survey({*forced, *keys.values()}, () if task == "regression" else columns.targets)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from distributed import Future
 
-from dtframework.data.parts import Parts, Session
+from dtframework.data import Parts, Session
 from dtframework_dask import memory
 from dtframework_dask.cluster import Cluster
 

@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 
 import dtframework as dt
-from dtframework.data.inputs import as_column
-from dtframework.data.meaning import DAY
-from dtframework.data.targets import MAX_CLASSES
+from dtframework.data import MAX_CLASSES, as_column
 
 Values = dict[str, Any]
+_DAY = 86_400e6  # Microseconds.
 
 
 class Survey(NamedTuple):
@@ -39,7 +38,7 @@ class Survey(NamedTuple):
         numbers, rows = column.distinct_floats(), [0]
         if column.kind is dt.Kind.TIMESTAMP or name in self.classes:  # One that is not a date, or not whole.
             with np.errstate(invalid="ignore"):
-                rows.append((numbers % (DAY if column.kind is dt.Kind.TIMESTAMP else 1) != 0).argmax())
+                rows.append((numbers % (_DAY if column.kind is dt.Kind.TIMESTAMP else 1) != 0).argmax())
         if name in self.classes:
             first = np.unique(numbers, return_index=True)[1]
             rows += [*first[: MAX_CLASSES + 1], first[-1]]

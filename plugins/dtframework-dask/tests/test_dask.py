@@ -165,6 +165,8 @@ def test_errors_name_their_cause_and_free_the_memory(client):
         STUMP.build(frame.map_partitions(unreadable, meta=frame))
     with pytest.raises(dt.DataError, match="Partition 1 of the frame: The target 'y' is missing in 1 row"):
         STUMP.build(split(FRAME.assign(y=[*FRAME["y"][:-1], None]), 2))
+    with pytest.raises(dt.DataError, match="The target is named 'x', as another column"):
+        STUMP.build(frame, frame["x"] > 0)
     with pytest.raises(KeyboardInterrupt) as _kept:  # A notebook keeps the traceback too.
         STUMP.build(frame, progress=interrupt)
     assert is_empty_soon(client)
@@ -222,7 +224,7 @@ def test_a_filling_worker_keeps_the_values_in_a_file(client):
         memory._FULL = memory._WORTH_A_FILE = 1e-9
 
     client.run(in_file)
-    with STUMP.encoded(split(FRAME)) as data:
+    with STUMP.encoded(frame := split(FRAME), frame["y"]) as data:
         assert all(data.parts.collect(lambda part: isinstance(part.values.base, mmap.mmap)))
         assert dt.Builder.id3(max_depth=2).build(data) == dt.Builder.id3(max_depth=2).build(FRAME)
 
