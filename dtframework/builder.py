@@ -269,7 +269,7 @@ class Builder:
         sampling = Sampling(sample_weight, frequency, groups, time)._asdict()
         if options:
             labels = tree.schema.targets[0] if target is None and len(tree.schema.targets) == 1 else target
-            again = self.dataset(data, labels, side=side, **sampling, **options)
+            again = self.dataset(data, labels, side=side, copy=False, **sampling, **options)
             if _columns(again.schema) != _columns(tree.schema):
                 raise DataError(f"With {', '.join(options)} the columns are not the tree's own. Build a new tree.")
         node = tree.node(at)
@@ -326,7 +326,7 @@ class Builder:
             tree = self.build(data, target, **options)
         node = at if isinstance(at, Node) else None if tree is None else tree.node(at)
         if node is None:
-            rows = dataset = self.dataset(data, target, **options)
+            rows = dataset = self.dataset(data, target, copy=False, **options)
         else:
             sampling = {name: options.get(name) for name in Sampling._fields}
             dataset = self._rows_for(node.store, data, target, options.get("side"), sampling)
@@ -347,10 +347,24 @@ class Builder:
         return running.training(self, data, self.objective(data), Start(planning.root_context(self, data)), None)
 
     def dataset(
-        self, data: Any, target: Any = None, *, task: Task | None = None, side: Any = None, **options: Any
+        self,
+        data: Any,
+        target: Any = None,
+        *,
+        task: Task | None = None,
+        side: Any = None,
+        copy: bool = True,
+        **options: Any,
     ) -> Dataset:
-        """Encode data as `build` does, which takes the same arguments. Worth doing once for many builds."""
-        return self._counted(make_dataset(data, target, **self._task_and_side(task, side), **options))
+        """Encode data as `build` does, which takes the same arguments. Worth doing once for many builds.
+
+        A dataset remembers the order of its features' values, so they must not change. With `copy=False` it may use
+        your own array of floats, and then that is up to you.
+        """
+        dataset = make_dataset(data, target, **self._task_and_side(task, side), **options)
+        if copy and not isinstance(data, Dataset) and not dataset.values.flags.owndata:
+            dataset = attrs.evolve(dataset, values=dataset.values.copy(order="K"))
+        return self._counted(dataset)
 
     @contextlib.contextmanager
     def encoded(
@@ -362,7 +376,7 @@ class Builder:
             with backend.make_dataset(data, target, **self._task_and_side(task, side), **options) as dataset:
                 yield self._counted(dataset)
         else:
-            yield self.dataset(data, target, task=task, side=side, **options)
+            yield self.dataset(data, target, task=task, side=side, copy=False, **options)
 
     def _task_and_side(self, task: Task | None, side: Any) -> dict[str, Any]:
         """Those keywords for encoding, with what the recipe implies."""

@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 import dtframework as dt
@@ -30,3 +32,17 @@ def test_grow_takes_the_keywords_of_build_unless_they_contradict_the_tree():
 def test_a_mistyped_class_weight_is_refused_at_once():
     with pytest.raises(dt.DataError, match="'balanced'"):
         dt.Builder(class_weight="balance")
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, lambda X: pd.DataFrame(X, copy=False)])
+def test_changing_an_array_afterwards_does_not_reach_its_dataset(wrap):
+    random, builder = np.random.default_rng(0), dt.Builder.id3(max_depth=3)
+    X = np.column_stack([random.integers(10, size=600), random.normal(size=600)])
+    y = X @ [1, 3]
+    dataset = builder.dataset(wrap(X), y)
+    expected = builder.build(dataset)
+    random.shuffle(X)
+    assert builder.build(dataset) == expected
+    assert np.shares_memory(builder.dataset(wrap(X), y, copy=False).values, X)
+    with builder.encoded(wrap(X), y) as for_one_build:
+        assert np.shares_memory(for_one_build.values, X)

@@ -159,7 +159,9 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         side = side_columns(builder, side, columns)
         sampling = Sampling(sample_weight, frequency, groups, time)._asdict()
         try:
-            data = builder.dataset(table, y, task=self._task, categorical=self.categorical, side=side, **sampling)
+            data = builder.dataset(
+                table, y, task=self._task, categorical=self.categorical, side=side, copy=False, **sampling
+            )
         except DataError as error:
             if isinstance(error.__cause__, TypeError):
                 raise CellTypeError(f"{error} Each argument must be made of strings, numbers or dates.") from error
