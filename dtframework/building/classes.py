@@ -20,7 +20,7 @@ _ADVICE = "Limit the tree with max_depth or min_samples_leaf, or merge rare clas
 
 def guards(schema: Schema, pruned: bool) -> tuple[StoppingRule, ...]:
     """The rule that refuses a tree as soon as it is too large to finish, if it has many classes."""
-    return (_Room(len(schema.classes), _TO_PRUNE if pruned else _TO_GROW),) if len(schema.classes) >= _MANY else ()
+    return (_Limit(len(schema.classes), _TO_PRUNE if pruned else _TO_GROW),) if len(schema.classes) >= _MANY else ()
 
 
 @contextlib.contextmanager
@@ -39,7 +39,7 @@ def _too_large(classes: int) -> DataError:
 
 
 @attrs.frozen
-class _Room(StoppingRule):
+class _Limit(StoppingRule):
     """Stops no node. It raises an error once the nodes so far pass the limit, or need more memory than there is."""
 
     classes: int

@@ -23,7 +23,7 @@ from dtframework.stopping.base import StoppingRule
 
 @attrs.frozen(eq=False, slots=False)
 class Plan:
-    """The strategies to grow a tree with. This is the only place that asks which hooks and declarations they have.
+    """The strategies to grow a tree with. Only here does the engine ask which hooks they have.
 
     Attributes:
         max_features: How many random features each node tries; None for all.
@@ -76,11 +76,13 @@ class Plan:
     def cuts_by_mean(self) -> bool:
         """Whether categories need only be cut in the order of their mean target, just as numbers are cut."""
         criterion, shortcuts, n_classes = self.criterion, self.shortcuts, len(self.schema.classes)
-        has_key = shortcuts.quadratic or (shortcuts.terms is not None and n_classes == 2 and criterion.concave)
-        is_usual = self.categorical_splitter.cuts_in_order and not self.numeric_splitter.overrides("propose")
-        upsets = criterion.rejects or self.policy.spreads or self.policy.imputes or not shortcuts.fixed
-        tells_kinds_apart = self.rejects or self.rescores or self.false_first is not None
-        if not (has_key and is_usual and self.categorical.any()) or upsets or tells_kinds_apart:
+        best_is_a_cut = shortcuts.quadratic or (shortcuts.terms is not None and n_classes == 2 and criterion.concave)
+        both_cut = self.categorical_splitter.cuts_in_order and not self.numeric_splitter.overrides("propose")
+        gaps_are_simple = shortcuts.fixed and not (self.policy.spreads or self.policy.imputes)
+        if not (self.categorical.any() and best_is_a_cut and both_cut and gaps_are_simple) or criterion.rejects:
+            return False
+        # Categories then share a batch with numbers, so no strategy may treat the two differently.
+        if self.rejects or self.rescores or self.false_first is not None:
             return False
         sizes = 2.0 ** np.arange(40)
         for rule in self.rules_for["least_rows"]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from dtframework.arrays import Array, Floats, Ints, inner, lean
 from dtframework.data.codes import Codes
+from dtframework.nodes.flow import Flow
 from dtframework.sources.cells import Entries
 from dtframework.support.intrinsics import add_vector, prefetch
 from dtframework.support.workers import Workers
@@ -46,20 +47,13 @@ class Family(NamedTuple):
 
 
 def large_histograms(
-    codes: Codes,
-    start: Ints,
-    row: Ints,
-    entries: Entries,
-    n_slots: int,
-    kept: Ints,
-    family: Family | None,
-    workers: Workers,
+    codes: Codes, flow: Flow, entries: Entries, n_slots: int, kept: Ints, family: Family | None, workers: Workers
 ) -> Histograms:
     """The histograms of those `kept` nodes of a flow that have enough entries to fill them, in one pass.
 
     Given their `family`, the largest child is its parent less its siblings. That is exact for whole numbers only.
     """
-    n_bins, width = int(codes.start[-1]) * n_slots, len(codes.feature)
+    start, row, n_bins, width = flow.start, flow.row, int(codes.start[-1]) * n_slots, len(codes.feature)
     family = family or Family(np.array([0, len(start) - 1]), Histograms.none())
     place, parent = np.empty((2, len(start) - 1), np.int64)
     count, to_add = _choose(start, kept, _CELLS_PER_BIN * n_bins / width, family, place, parent)
@@ -70,19 +64,8 @@ def large_histograms(
 
     def add_some(some: range) -> None:
         columns, counts = np.arange(some.start, some.stop, dtype=U), np.zeros(n_bins * entries.unit, np.uint32)
-        _add_nodes(
-            codes.codes,
-            columns,
-            first_bin[some.start :],
-            start,
-            row,
-            entries,
-            U(n_slots),
-            parent,
-            family,
-            found,
-            counts,
-        )
+        first = first_bin[some.start :]
+        _add_nodes(codes.codes, columns, first, start, row, entries, U(n_slots), parent, family, found, counts)
 
     workers.map(add_some, workers.shares(width, to_add * width // 2))
     return found._replace(place=place.take(kept))

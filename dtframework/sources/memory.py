@@ -106,32 +106,25 @@ class MemorySource(Source):
         layout, flow, groups = self.layout, self.flow, self.layout.groups(requests)
         if self._large is None and layout.bins_all_codes and requests[0].wanted is None:
             self._large = large_histograms(
-                layout.codes,
-                flow.start,
-                flow.row,
-                self.entries,
-                self._n_slots,
-                self.nodes,
-                self._family,
-                layout.workers,
+                layout.codes, flow, self.entries, self._n_slots, self.nodes, self._family, layout.workers
             )
             self._family = None
-        width = self.tally.shape[1]
-        if len(flow.row) * len(layout.column) * max(width // 4, 1) < WORTH_HALVING:
+        if len(flow.row) * len(layout.column) * max(self.tally.shape[1] // 4, 1) < WORTH_HALVING:
             return [task(items) for items in groups]
-        size, found = self.rows.end - self.rows.first, list[tuple[int, Items]]()
-        to_bin = (
-            np.where(self._large.place < 0, size, layout.mean_bins) if self._large and len(self._large.place) else size
-        )
-        for items in groups:
-            entries = (to_bin if layout.bins[items.features[0]] else size).take(items.nodes)
-            work = entries * len(items.features)
-            if items.in_full and width >= 8:  # The sums by value outweigh the cells.
-                values = np.minimum(entries, layout.bins[items.features].max() or len(layout.data))
-                work = np.maximum(work, values * (len(items.features) * (width // 4)))
-            found += batches(items, work)
+        found = [pair for items in groups for pair in batches(items, self._work(items))]
         found.sort(key=lambda pair: -pair[0])
         return layout.workers.map(task, [items for _, items in found], sum(work for work, _ in found))
+
+    def _work(self, items: Items) -> Ints:
+        """Roughly how many cells each node of some items will take to search."""
+        layout, width, cells = self.layout, self.tally.shape[1], self.rows.end - self.rows.first
+        if layout.bins[items.features[0]] and self._large and len(self._large.place):
+            cells = np.where(self._large.place < 0, cells, layout.mean_bins)  # A large node has its bins already.
+        cells = cells.take(items.nodes)
+        if items.in_full and width >= 8:  # The sums by value outweigh the cells.
+            values = np.minimum(cells, layout.bins[items.features].max() or len(layout.data))
+            cells = np.maximum(cells, values * (width // 4))
+        return cells * len(items.features)
 
     def by_value(self, items: Items) -> ValueSums:
         """As in `Source`."""

@@ -19,7 +19,7 @@ class Workers:
     """Threads that live for one call. (numba's own pools break under `fork` or under two callers.)"""
 
     def __init__(self, count: int) -> None:
-        self.count, self.cancelled = count, False
+        self.count, self._cancelled = count, False
         self._pool: ThreadPoolExecutor | None = None
 
     def map(self, task: Callable[[T], R], jobs: Sequence[T], cells: float = math.inf) -> list[R]:
@@ -30,7 +30,7 @@ class Workers:
         turns, results = itertools.count(), dict[int, R]()
 
         def work() -> None:
-            while (at := next(turns)) < len(jobs) and not self.cancelled:
+            while (at := next(turns)) < len(jobs) and not self._cancelled:
                 results[at] = task(jobs[at])
 
         helpers = [self._pool.submit(work) for _ in range(min(self.count, len(jobs)) - 1)]
@@ -48,6 +48,6 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.cancelled = True  # Running tasks look at this between blocks, so that Ctrl-C is prompt.
+        self._cancelled = True  # The other threads then take no further job, so that Ctrl-C is prompt.
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
