@@ -1,5 +1,6 @@
 """The `dtframework` command."""
 
+import functools
 import warnings
 from collections.abc import Sequence
 from typing import Annotated
@@ -48,7 +49,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 1 for bad input, 2 for bad usage, 130 after Ctrl-C."""
     try:
         with prompt_interrupt(), standard_output(), watching_compilation(), warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+            say_once = functools.cache(say)  # A command may read the same rows several times.
+            warnings.showwarning = lambda message, *_, **__: say_once(f"Warning: {message}")
             return int(app(arguments, prog_name="dtframework", standalone_mode=False) or 0)
     except KeyboardInterrupt:
         return INTERRUPTED

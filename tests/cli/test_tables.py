@@ -125,3 +125,11 @@ def test_what_a_workbook_cannot_hold_is_refused(tmp_path):
         with pytest.raises(dt.DataError, match="Save as CSV"):
             table.save(tmp_path / "t.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.filterwarnings("always")
+def test_predict_warns_once_however_many_columns_it_adds(cli):
+    Path("known.csv").write_text("x,y\n" + "a,bad\nb,good\n" * 20)
+    Path("unknown.csv").write_text("x\n" + "z\n" * 40)
+    cli("fit known.csv --preset id3 -o small.json")
+    assert cli("predict small.json unknown.csv --proba --leaf").err.count("Warning:") == 1
