@@ -75,7 +75,7 @@ class Deck:
         if self._has_one_label:
             notes.append(f"Every leaf predicts {outline.named(self._shared_label(0))}.")
         if any(card.shape == "leaf" and outline.estimates.is_moved[card.branch.node] for card in cards):
-            notes.append(outline.contrast_note(of_event=True))
+            notes.append(outline.contrast_note)
         if any(card.is_rounded for card in cards):
             notes.append("Long thresholds are rounded, but sort the training rows as the tree does.")
         return notes + self.asides.notes(card.branch for card in cards)

@@ -53,6 +53,13 @@ class Estimates:
         return self._summary.value[np.arange(len(self._store)), self._store.label]
 
     @functools.cached_property
+    def quoted(self) -> tuple[Floats, Floats]:
+        """The share and the probability of the event; or, if there is none, of the class that each node predicts."""
+        if self._event is None:
+            return self.confidence, self.probability
+        return self.shares[:, self._event], self._summary.value[:, self._event]
+
+    @functools.cached_property
     def mean(self) -> Floats | None:
         """`(nodes, targets)` the mean of each target, if the tree predicts its targets and has kept their means."""
         summary = self._summary
@@ -69,8 +76,10 @@ class Estimates:
         """Which nodes predict something visibly different from their own rows."""
         summary, moved = self._summary, np.zeros(len(self._store), bool)
         if self._store.schema.classes:
-            quoted = np.arange(len(moved)), self._store.label if self._event is None else self._event
-            moved = np.abs(summary.value[quoted] - self.shares[quoted]) >= _VISIBLE
+            # A point is a lot for a rare event, so a tenth of its overall rate counts too, down to what can be printed.
+            least = _VISIBLE if self._event is None else np.clip(self.shares[0, self._event] / 10, 0.001, _VISIBLE)
+            share, probability = self.quoted
+            moved = np.abs(probability - share) >= least
         elif self.mean is not None:
             away = np.abs(summary.value - self.mean) > _VISIBLE * summary.deviation[0]
             moved = (away & ~np.isclose(summary.value, self.mean, rtol=TIE, atol=0)).any(axis=1)

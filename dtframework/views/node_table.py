@@ -27,7 +27,7 @@ def node_table(
     """One record per node, by id."""
     store, position = outline.store, event_of(outline.store, event)
     if data is None:
-        return _records(outline, {}, _of_training(outline, position))
+        return _records(outline, position, {}, _of_training(outline, position))
     if backend := backend_for(data):
         has_target = store.schema.targets[0] in map(str, data.columns)
     else:
@@ -45,13 +45,13 @@ def node_table(
             if backend
             else contextlib.nullcontext(arrivals.unlabelled(store, table, sampling)[0])
         ) as rows:
-            return _records(outline, _sizes(rows, arrivals.counts(store, rows)), {})
+            return _records(outline, position, _sizes(rows, arrivals.counts(store, rows)), {})
     made = None if outline.classes or _predicts_means(outline) else objective()
     with arrivals.anywhere(store, data, target, sampling, made) as rows:
         if outline.classes:
-            return _records(outline, *_of_classes(outline, rows, position))
+            return _records(outline, position, *_of_classes(outline, rows, position))
         new, figures = _of_numbers(outline, rows) if outline.predicts_targets else ({}, {})
-        return _records(outline, new | (_outputs(outline, rows, made) if made else {}), figures)
+        return _records(outline, position, new | (_outputs(outline, rows, made) if made else {}), figures)
 
 
 def _predicts_means(outline: Outline) -> bool:
@@ -60,7 +60,7 @@ def _predicts_means(outline: Outline) -> bool:
     return outline.predicts_targets and (mean is None or np.allclose(mean[0], outline.summary.value[0], atol=0))
 
 
-def _records(outline: Outline, new: Columns, figures: Columns) -> Records:
+def _records(outline: Outline, event: int | None, new: Columns, figures: Columns) -> Records:
     """Each of the `new` columns follows the training column that it is keyed by, and the `figures` follow those."""
     store, summary = outline.store, outline.summary
     rules = {branch.node: branch.rule for branch in outline.walk() if not branch.stops}
@@ -68,7 +68,7 @@ def _records(outline: Outline, new: Columns, figures: Columns) -> Records:
     training = {"rows": summary.rows} | ({"weight": summary.weight} if outline.is_weighted or "weight" in new else {})
     if outline.classes:
         columns["prediction"] = [store.schema.classes[label] for label in store.label.tolist()]
-        training |= contrast_columns(outline)
+        training |= contrast_columns(outline, event)
         training |= _shares(outline, np.where(summary.rows[:, None] > 0, outline.estimates.shares, np.nan))
     else:
         training |= outline.by_output("value", summary.value)
@@ -78,10 +78,17 @@ def _records(outline: Outline, new: Columns, figures: Columns) -> Records:
     return Records.from_columns(columns | figures | {"rule": [rules[node] for node in range(len(store))]})
 
 
-def contrast_columns(outline: Outline) -> dict[str, Floats]:
-    """The outline's `contrast`, with a weighted probability named as one, since a saved table has no notes."""
-    names = {"probability": outline.probability_name.replace(" ", "_")}
-    return {names.get(name, name): column for name, column in outline.contrast.items()}
+def contrast_columns(outline: Outline, event: int | None) -> dict[str, Floats]:
+    """The outline's `contrast`. A saved table has no notes, so a probability's name says what it is of.
+
+    Where there is an event, it is the event's, like the rate beside it.
+    """
+    if not (outline.classes and outline.contrast):
+        return outline.contrast
+    name = outline.probability_name.replace(" ", "_")
+    if event is None:
+        return {name: outline.estimates.probability}
+    return {f"{name}({outline.classes[event]})": outline.summary.value[:, event]}
 
 
 def _of_training(outline: Outline, event: int | None) -> Columns:

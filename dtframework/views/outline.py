@@ -305,17 +305,18 @@ class Outline:
                 parts += self.findings(node, "share {}")
         return "; ".join(parts)
 
-    def contrast_note(self, *, of_event: bool) -> str:
-        """What the second figure is, where predictions differ from the nodes' own rows.
+    @property
+    def quoted_class(self) -> str:
+        """The class whose share and probability stand for a node, in words."""
+        return "the node's predicted class" if self.event is None else self.classes[self.event]
 
-        Args:
-            of_event: Whether the probabilities shown are the event's, if there is one, or the predicted class's.
-        """
+    @property
+    def contrast_note(self) -> str:
+        """What the second figure is, where predictions differ from the nodes' own rows."""
         if not self.classes:
             return "A mean is that of the node's own rows, where its prediction differs."
         cause = "class weights and " * (self.store.class_weight is not None) + "any smoothing or constraint"
-        subject = self.classes[self.event] if of_event and self.event is not None else "the node's class"
-        return f"A {self.probability_name} is what the tree predicts for {subject}, after {cause}."
+        return f"A {self.probability_name} is what the tree predicts for {self.quoted_class}, after {cause}."
 
     @property
     def notes(self) -> list[str]:
@@ -334,8 +335,8 @@ class Outline:
             event, other = self.event, 1 - self.event
             false_alarm, miss = costs[other, event] - costs[other, other], costs[event, other] - costs[event, event]
             if false_alarm > 0 and miss > 0:
-                least = percent(false_alarm / (false_alarm + miss))
-                return f"{self.classes[event]} if its {self.probability_name} of that is above {least}"
+                least = amount(100 * false_alarm / (false_alarm + miss), 3)
+                return f"{self.classes[event]} if its {self.probability_name} of that is above {least}%"
         return "the class with the least expected cost"
 
     def has_surrogates(self, node: int) -> bool:

@@ -94,7 +94,7 @@ class Rule:
         record["support"] = self.support
         if outline.classes:
             record["confidence"] = self.confidence
-        record |= {name: float(column[self.node]) for name, column in contrast_columns(outline).items()}
+        record |= {name: float(column[self.node]) for name, column in contrast_columns(outline, outline.event).items()}
         if outline.event is not None:
             record["event"] = outline.schema.classes[outline.event]
             record |= {name: float(column[self.node]) for name, column in outline.rates._asdict().items()}

@@ -87,6 +87,10 @@ class _ByNumber(Shading):
 
     def __init__(self, number: Floats, band: tuple[Floats, Floats], low: float, high: float) -> None:
         self._number, self._band, self._low, self._high = number, band, low, high
+        self._is_beyond = ((band[0] > high) & (number > high)) | ((band[1] < low) & (number < low))
+
+    def _note(self, text: str, nodes: Ints) -> str:
+        return text + " An empty bar lies beyond the scale." * bool(self._is_beyond[nodes].any())
 
     def _place(self, number: float) -> float:
         return min(max((number - self._low) / (self._high - self._low), 0), 1) if self._high > self._low else 0.5
@@ -104,6 +108,8 @@ class _ByNumber(Shading):
         return ramp(round(self._shade(float(self._number[node])), 2)), None
 
     def bar(self, node: int) -> Bar:
+        if self._is_beyond[node]:
+            return []  # Its band would shrink to nothing at the end of the bar, and look certain.
         middle, low, high = (self._place(float(numbers[node])) for numbers in (self._number, *self._band))
         return [(low, high, _BAND), (tick := middle * (1 - _TICK), tick + _TICK, INK)]
 
@@ -120,7 +126,7 @@ class _ByRate(_ByNumber):
         self._bend = math.log(_OVERALL_SHADE) / math.log(overall) if 0 < overall < _OVERALL_SHADE else 1.0
         name = f"{inert(outline.schema.targets[0])} = {outline.classes[event]}"
         self.keys = self._scale(f"Observed rate of {shortened(name, 60)}", "0%", percent(end), nodes)
-        self.note = "Bars show each node's rate on that scale, and its 95% interval in grey."
+        self.note = self._note("Bars show each node's rate on that scale, and its 95% interval in grey.", nodes)
 
     def _shade(self, number: float) -> float:
         return float(self._place(number) ** self._bend)
@@ -141,4 +147,4 @@ class _ByValue(_ByNumber):
         )
         self.keys = self._scale(f"Predicted {shortened(inert(outline.outputs[0]), 40)}", low_words, high_words, nodes)
         band = ", and its rows' mean ± one standard deviation (sd) in grey" * outline.has_spread
-        self.note = f"Bars show each node's prediction on that scale{band}."
+        self.note = self._note(f"Bars show each node's prediction on that scale{band}.", nodes)

@@ -5,10 +5,11 @@ import numpy as np
 from dtframework.views.asides import Asides
 from dtframework.views.outline import Branch, Outline
 from dtframework.views.table import aligned
-from dtframework.views.words import amount, counted, inert, p_value, percent, width
+from dtframework.views.words import amount, counted, inert, p_value, percent, shortened, width
 
 _MOST_CLASS_COLUMNS = 6
 _WIDEST_CLASS_COLUMNS = 60
+_LONGEST_EVENT = 12
 _MOST_INDENTS = 40  # Beyond this a chain of nodes would print a square of spaces.
 
 
@@ -20,7 +21,8 @@ def to_text(
     in_columns = len(names) <= _MOST_CLASS_COLUMNS and sum(map(width, names)) <= _WIDEST_CLASS_COLUMNS
     header = ["node", "rows", *["weight"] * outline.is_weighted, *names * in_columns]
     if names:
-        header += [*["share"] * _shows_share(outline), *[outline.probability_name] * outline.estimates.any_moved]
+        of = "" if outline.event is None else f"({shortened(names[outline.event], _LONGEST_EVENT)})"
+        header += [f"share{of}"] * _shows_share(outline) + [outline.probability_name + of] * outline.estimates.any_moved
     else:
         header += [*map(inert, outline.outputs), *outline.contrast, *["sd"] * outline.has_spread]
     branches = [b for b in outline.walk(max_depth) if b.is_shown]
@@ -58,10 +60,10 @@ def _shows_share(outline: Outline) -> bool:
 
 
 def _legend(outline: Outline) -> list[str]:
-    notes = [outline.contrast_note(of_event=False)] * outline.estimates.any_moved + outline.notes
+    notes = [outline.contrast_note] * outline.estimates.any_moved + outline.notes
     if _shows_share(outline):
         how = ", by weight" * outline.estimates.by_weight
-        notes = [f"Classes are counted in rows. The share is that of the node's predicted class{how}.", *notes]
+        notes = [f"Classes are counted in rows. The share is that of {outline.quoted_class}{how}.", *notes]
     return ["", *notes] if notes else []
 
 
@@ -70,8 +72,8 @@ def _figures(outline: Outline, branch: Branch, with_counts: bool) -> list[str]:
     counts = [rows, *[summary.weight[node]] * outline.is_weighted, *summary.counts[node].tolist() * with_counts]
     cells = ["" if branch.stops else str(node), *(amount(count, 3) if rows else "0" for count in counts)]
     if _shows_share(outline):
-        cells.append(percent(outline.estimates.confidence[node]) if rows else "")
-        cells += [percent(column[node]) for column in outline.contrast.values()]
+        share, probability = outline.estimates.quoted
+        cells += [percent(share[node]) if rows else "", *[percent(probability[node])] * outline.estimates.any_moved]
     elif not outline.classes:
         cells += [outline.number(value, output) for output, value in enumerate(summary.value[node].tolist())]
         cells += [outline.number(mean[node], at) if rows else "" for at, mean in enumerate(outline.contrast.values())]

@@ -49,7 +49,7 @@ def test_shares_are_by_weight_and_counts_by_row(views):
     tree = dt.Builder.id3().build(CLASSES, sample_weight=WEIGHTS)
     assert lacking(views(tree), "4 rows", "weight 12", "by weight") == []
     assert "confidence 75% by weight" in str(tree.rules()[0])
-    assert figures(tree, 1) == {"node": "1", "rows": "4", "weight": "12", "a": "3", "b": "1", "share": "75%"}
+    assert figures(tree, 1) == {"node": "1", "rows": "4", "weight": "12", "a": "3", "b": "1", "share(a)": "25%"}
     rule = tree.rules()[0]
     assert (rule.prediction, rule.rows, rule.weight, rule.support, rule.confidence) == ("b", 4, 12, 0.6, 0.75)
     assert tree.node_table()[1]["share(b)"] == tree.to_networkx().nodes[1]["share"] == 0.75
@@ -59,15 +59,34 @@ def test_class_weights_move_the_probability_but_not_the_share(views):
     tree = dt.Builder.id3(class_weight={"b": 9}).build(CLASSES)
     assert lacking(views(tree), "a 75%", "weighted probability", " 25%") == []
     row = tree.node_table(CLASSES)[1]
-    assert (row["accuracy"], row["new_accuracy"], row["weighted_probability"]) == (0.25, 0.25, 0.75)
+    assert (row["accuracy"], row["new_accuracy"], row["weighted_probability(a)"]) == (0.25, 0.25, 0.25)
 
 
 def test_a_smoothed_probability_is_shown_beside_the_share(views):
     tree = dt.Builder.id3(pruner=Shrinkage(8)).build(CLASSES)  # Halfway from 3 / 8 to 3 / 4.
     assert lacking(views(tree), "a 75%", "probability", " 56%") == []
-    assert (figures(tree, 1)["share"], figures(tree, 1)["probability"]) == ("75%", "56%")
-    for record in (tree.node_table()[1], tree.rules().table()[0], tree.to_networkx().nodes[1]):
-        assert record["probability"] == 9 / 16
+    assert (figures(tree, 1)["share(a)"], figures(tree, 1)["probability(a)"]) == ("75%", "56%")
+    assert tree.to_networkx().nodes[1]["probability"] == 9 / 16
+
+
+def test_the_printed_tree_and_tables_give_the_events_probability_whichever_class_a_node_predicts():
+    tree = dt.Builder.id3(pruner=Shrinkage(8)).build(CLASSES)
+    assert (figures(tree, 2)["share(a)"], figures(tree, 2)["probability(a)"]) == ("0%", "19%")
+    for table in (tree.node_table()[1:], tree.node_table(CLASSES)[1:], tree.rules().table()):
+        assert table["probability(a)"] == pytest.approx([9 / 16, 3 / 16])
+    assert tree.node_table(event="b")[2]["probability(b)"] == pytest.approx(13 / 16)
+
+
+def test_without_an_event_the_probability_is_that_of_the_predicted_class():
+    tree = dt.Builder.id3(pruner=Shrinkage(8)).build(CLASSES | {"y": list("aaacbbbb")})
+    assert (figures(tree, 2)["share"], figures(tree, 2)["probability"]) == ("100%", "75%")
+    assert tree.node_table()[1:]["probability"] == tree.rules().table()["probability"] == [9 / 16, 3 / 4]
+
+
+def test_a_rare_events_probability_is_shown_though_it_is_within_a_point_of_the_rate(views):
+    data = {"x": [0, 1, 1], "y": ["good", "good", "bad"], "n": [1000, 980, 20]}
+    tree = dt.Builder.id3(pruner=Shrinkage(2000)).build(data, "y", frequency="n")
+    assert lacking(views(tree), "bad 0%", "probability", " 0.5%") == []
 
 
 @pytest.mark.parametrize("criterion", ["variance", "poisson"])
@@ -84,7 +103,7 @@ def test_smoothing_that_cannot_be_seen_is_not_shown(data, heading):
     tree = dt.Builder.id3(pruner=Shrinkage(0.01)).build(data)
     assert tree != dt.Builder.id3().build(data)
     assert heading not in f"{tree}{tree.rules()}"
-    assert "probability" not in tree.node_table().columns
+    assert "probability" not in " ".join(tree.node_table().columns)
 
 
 @pytest.mark.parametrize("data", [CLASSES, CLASSES | {"y": np.arange(8) + 0.5}], ids=["classes", "numbers"])

@@ -13,7 +13,7 @@ import dtframework as dt
 from dtframework.views import figures, plot_path
 from dtframework.views.cards import Deck
 from dtframework.views.outline import Outline
-from dtframework.views.shading import class_colours
+from dtframework.views.shading import class_colours, shading_of
 from tests.views.trees import AWKWARD, awkward, chain, full, grown, weather
 
 pytestmark = pytest.mark.filterwarnings("ignore:No installed font", "ignore:Glyph")
@@ -99,6 +99,16 @@ def test_a_picture_says_when_costs_decide_the_labels():
     figure = risks(costs={("bad", "good"): 4}).plot()
     assert "a leaf predicts bad if its probability of that is above 20%" in prose(figure)
     assert [word[9:] for word in words(figure) if word.startswith("predicts")] == ["good", "good", "bad"]
+    assert "is above 16.7%" in prose(risks(costs={("bad", "good"): 5}).plot())
+
+
+def test_a_tiny_node_beyond_the_scale_has_no_bar_that_would_look_certain():
+    data = {"x": list("aabbcc"), "y": ["bad", "good"] * 3, "n": [10, 990, 50, 950, 6, 2]}
+    tree = dt.Builder.id3().build(data, "y", frequency="n")
+    shading = shading_of(Outline(tree.store), np.arange(4))
+    assert [len(shading.bar(node)) for node in range(4)] == [2, 2, 2, 0]
+    assert "An empty bar lies beyond the scale." in prose(tree.plot())
+    assert "empty bar" not in prose(risks().plot())
 
 
 def test_pictures_rules_and_explanations_agree_under_class_weights():

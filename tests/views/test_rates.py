@@ -203,7 +203,7 @@ def test_explanations_rules_tables_and_pictures_agree_on_what_is_observed_and_wh
         assert "bad 44%" in text
         assert re.search("weighted probability[a-z ]* 61%", text)
     for record in (tree.rules().table()[0], tree.node_table()[1]):
-        assert (record["rate"], record["weighted_probability"]) == pytest.approx((0.44, 88 / 144))
+        assert (record["rate"], record["weighted_probability(bad)"]) == pytest.approx((0.44, 88 / 144))
     assert "weighted probability" in tree.calibration(data, frequency="n").plot(ax=Figure().gca()).gca().get_xlabel()
 
 
