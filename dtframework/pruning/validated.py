@@ -16,6 +16,7 @@ from dtframework.nodes.shrinkage import shrunk_values, step_sizes
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective
 from dtframework.pruning.base import Pruner, Training
+from dtframework.pruning.chance import chance_gain
 from dtframework.pruning.damped import Damped, damped_prunings, step_worths
 from dtframework.pruning.losses import Loss, first_lowest, losses, smooth_loss
 from dtframework.pruning.outliers import Outliers
@@ -97,11 +98,12 @@ class Validated(Pruner):
         strengths = _STRENGTHS[least <= _STRENGTHS]
         score = functools.partial(_score, training.objective, loss, strengths)
         outliers, found = Outliers.of(tree.store, training.objective), []
+        chance = max(outliers.ordinary, chance_gain(tree.store, training.objective))
         safe = outliers.safe_rows if may_regrow and _allows_least_size(tree.store) else 0.0
         for min_rows in sorted({0.0, safe, 2 * safe}):
             limited = training.under(MinSamplesLeaf(min_rows)) if min_rows else training
             if scores := limited.cross_validate(self.folds, score, enough=_ENOUGH_HELD_OUT):
-                lowest, best = _best(strengths, scores, outliers.ordinary)
+                lowest, best = _best(strengths, scores, outliers.ordinary, chance)
                 found.append((lowest, attrs.evolve(best, min_rows=min_rows)))
         return min(found, key=lambda pair: pair[0])[1] if found else Damped(least)
 
@@ -119,14 +121,19 @@ def _score(objective: Objective, loss: Loss, strengths: Floats, grown: Tree, hel
     return found
 
 
-def _best(strengths: Floats, scores: list[Floats], ordinary: float) -> tuple[float, Damped]:
-    """The lowest penalised loss over all folds, and its pair. The penalties scale with the `ordinary` share of it."""
+def _best(strengths: Floats, scores: list[Floats], ordinary: float, chance: float) -> tuple[float, Damped]:
+    """The lowest penalised loss over all folds, and its pair.
+
+    The penalty for size scales with the `ordinary` share of the loss, that for noise with a leaf's gain by `chance`.
+    """
     loss, leaves, rows = np.sum(scores, axis=0)
     if not strengths[0] and loss[0, -1] <= loss.min() < loss[0, 0]:  # Whole trees do best, so there is no noise.
         return float(loss.min()), Damped()
     skill, size = np.maximum(loss[0, 0] - loss, 0) / (ordinary * abs(loss[0, 0]) or 1), np.log(leaves / len(scores))
+    if (skill * rows).max() > 20 * chance:  # With so clear an effect, the root's rows say little about the noise.
+        chance = ordinary
     by_chance = 2.5 * np.sqrt(size) + 2 * size * np.maximum(size - 1, 0) * np.exp(-skill * rows / 10)
-    penalised = loss + ordinary * np.abs(loss) * (0.005 * np.sqrt(skill) * size**2 + by_chance / rows)
+    penalised = loss + np.abs(loss) * (ordinary * 0.005 * np.sqrt(skill) * size**2 + chance * by_chance / rows)
     # The final tree loses its splits at other prices than a fold's tree does, so neighbouring prices are averaged.
     padded = np.pad(penalised, ((0, 0), (1, 1)), "edge")
     strength, price = divmod(first_lowest((padded[:, :-2] + penalised + padded[:, 2:]).ravel()), len(_PRICES))

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 from sklearn.metrics import mean_pinball_loss
 from sklearn.tree import DecisionTreeRegressor
 
@@ -14,6 +15,7 @@ import dtframework as dt
 from dtframework.criteria import AbsoluteError, Quantile
 from dtframework.nodes.summary import Summary
 from dtframework.pruning import CostComplexity, Damped
+from dtframework.pruning.chance import chance_gain
 from dtframework.splitters import CutsAt
 from dtframework.testing import check_criterion
 from tests.sources.test_partitioned import in_parts
@@ -205,6 +207,22 @@ def test_the_default_quantile_tree_covers_new_rows_and_reports_the_pinball_loss(
     assert tree.root.feature == "x0"
     assert np.mean(y[2000:] <= predicted) == pytest.approx(0.9, abs=0.025)
     assert tree.evaluate(X[2000:], y[2000:])["loss"] == pytest.approx(mean_pinball_loss(y[2000:], predicted, alpha=0.9))
+
+
+@pytest.mark.parametrize("q", [0.9, 0.98])
+def test_what_a_quantile_gains_by_chance_follows_its_asymptotic_variance(q):
+    y = norm.ppf((np.arange(4000) + 0.5) / 4000)
+    builder = dt.Builder.id3(criterion=Quantile(q))
+    training = builder.training(builder.dataset({"x": 0 * y}, y))
+    found = chance_gain(training.grow(training.data).store, training.objective)
+    assert found == pytest.approx(q * (1 - q) / 2 / norm.pdf(norm.ppf(q)) ** 2, rel=0.2)
+
+
+@pytest.mark.parametrize("seed", [5, 13])
+def test_the_default_quantile_tree_does_not_take_that_gain_for_an_effect(seed):
+    random = np.random.default_rng(seed)
+    X, y = random.normal(size=(1500, 3)), random.normal(size=1500)
+    assert dt.Builder(criterion="quantile:q=0.9").build(X, y).n_leaves == 1
 
 
 def test_many_categories_are_ordered_by_their_medians():
