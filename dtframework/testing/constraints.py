@@ -7,14 +7,14 @@ import attrs
 import numpy as np
 
 from dtframework import registry
-from dtframework.arrays import Array, Bools, Floats, Ints
+from dtframework.arrays import Bools, Floats
 from dtframework.builder import Builder
 from dtframework.constraints import Branches, Constraint
 from dtframework.data import Dataset, Schema
 from dtframework.errors import StrategyError
 from dtframework.nodes.context import NodeContext
 from dtframework.testing.cases import cases, sampled
-from dtframework.testing.laws import call, grows_soundly, hold, id3, require, tables_for
+from dtframework.testing.laws import grows_soundly, hold, id3, one_by_one, require, some_of, tables_for
 from dtframework.tree import Tree
 
 _PRUNERS = ("damped:2", "merge_alike", "reduced_error", "pessimistic")  # The last is only for classes.
@@ -104,27 +104,14 @@ class _Watched(Constraint):
         return self.constraint.governs(schema)
 
     def features(self, schema: Schema, context: NodeContext) -> Bools:
-        return _one_by_one(self.constraint.features, len(context.depth), lambda some: [schema, context.take(some)])
+        return one_by_one(self.constraint.features, len(context.depth), lambda some: [schema, context.take(some)])
 
     def allows(self, branches: Branches) -> Bools:
-        return _one_by_one(self.constraint.allows, len(branches.feature), lambda some: [_part(branches, some)])
+        return one_by_one(self.constraint.allows, len(branches.feature), lambda some: [some_of(branches, some)])
 
     def bounds(self, branches: Branches) -> tuple[Floats, Floats]:
         def bounds(some: Branches) -> Floats:
             return np.stack([np.broadcast_to(bound, some.value.shape) for bound in self.constraint.bounds(some)], -1)
 
-        both = _one_by_one(bounds, len(branches.feature), lambda some: [_part(branches, some)])
+        both = one_by_one(bounds, len(branches.feature), lambda some: [some_of(branches, some)])
         return both[..., 0], both[..., 1]
-
-
-def _part(branches: Branches, some: Ints) -> Branches:
-    return Branches._make([branches.schema, *(field[some] for field in branches[1:])])
-
-
-def _one_by_one(hook: Callable[..., Array], count: int, arguments: Callable[[Ints], list[Any]]) -> Array:
-    together = np.asarray(call(hook, *arguments(np.arange(count))))
-    require(together.shape[:1] == (count,), f"{hook.__name__} must answer for each of the {count} items")
-    for at in {0, count - 1}:
-        same = np.allclose(call(hook, *arguments(np.array([at])))[0], together[at], rtol=1e-12, atol=0, equal_nan=True)
-        require(same, f"{hook.__name__} must judge each item on its own, whatever else the engine passes with it")
-    return together

@@ -16,7 +16,7 @@ from dtframework.nodes.splits import SPREAD
 from dtframework.splitters.base import Splitter
 from dtframework.stopping.base import Best, Candidates, Frontier, Growth, StoppingRule
 from dtframework.testing.cases import cases, made_up
-from dtframework.testing.laws import Broken, call, grows_soundly, hold, id3, require, tables_for
+from dtframework.testing.laws import Broken, call, grows_soundly, hold, id3, one_by_one, require, some_of, tables_for
 
 
 def check_splitter(splitter: Splitter | str, *, criterion: Any = None, examples: int = 30) -> None:
@@ -113,7 +113,7 @@ class _Watched(StoppingRule):
         return _Watched(prepared)
 
     def before(self, frontier: Frontier) -> Bools:
-        return _one_by_one(self.rule.before, len(frontier.rows), lambda some: [frontier.take(some)])
+        return _mask(self.rule.before, len(frontier.rows), lambda some: [frontier.take(some)])
 
     def least_rows(self, known: Floats, n_classes: int, categorical: bool) -> Floats | float:
         sizes = np.concatenate([np.arange(100.0), np.geomspace(100, 1e9, 50)])
@@ -124,21 +124,17 @@ class _Watched(StoppingRule):
         return self.rule.least_rows(known, n_classes, categorical)
 
     def allows(self, candidates: Candidates) -> Bools:
-        return _one_by_one(self.rule.allows, len(candidates.rows), lambda some: [_part(candidates, some)])
+        return _mask(self.rule.allows, len(candidates.rows), lambda some: [some_of(candidates, some)])
 
     def after(self, frontier: Frontier, best: Best) -> Bools:
         def arguments(some: Ints) -> list[Any]:
-            return [frontier.take(some), _part(best, some)._replace(finalists=lambda: best.finalists().of(some))]
+            return [frontier.take(some), some_of(best, some)._replace(finalists=lambda: best.finalists().of(some))]
 
-        return _one_by_one(self.rule.after, len(frontier.rows), arguments)
+        return _mask(self.rule.after, len(frontier.rows), arguments)
 
     def keeps(self, growth: Growth) -> Bools:
         kept = _booleans(self.rule.keeps, len(growth.gain), growth)
         return kept | (not growth.final)
-
-
-def _part(arrays: Any, some: Ints) -> Any:
-    return arrays._make(field[some] if isinstance(field, np.ndarray) else field for field in arrays)
 
 
 def _booleans(hook: Callable[..., Bools], count: int, *arguments: Any) -> Bools:
@@ -150,12 +146,9 @@ def _booleans(hook: Callable[..., Bools], count: int, *arguments: Any) -> Bools:
     return found
 
 
-def _one_by_one(hook: Callable[..., Bools], count: int, arguments: Callable[[Ints], list[Any]]) -> Bools:
-    together = _booleans(hook, count, *arguments(np.arange(count)))
-    for at in {0, count - 1}:
-        same = _booleans(hook, 1, *arguments(np.array([at])))[0] == together[at]
-        require(same, f"{hook.__name__} must judge each item on its own, whatever else the engine passes with it")
-    return together
+def _mask(hook: Callable[..., Bools], count: int, arguments: Callable[[Ints], list[Any]]) -> Bools:
+    _booleans(hook, count, *arguments(np.arange(count)))
+    return one_by_one(hook, count, arguments)
 
 
 def check_missing_policy(policy: MissingValuePolicy | str, *, examples: int = 30) -> None:

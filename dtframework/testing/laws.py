@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from dtframework import registry
-from dtframework.arrays import Array
+from dtframework.arrays import Array, Ints
 from dtframework.builder import Builder
 from dtframework.data import Dataset, Task
 from dtframework.errors import DataError, ModelFileError, StrategyError
@@ -96,6 +96,21 @@ def call(hook: Callable[..., T], *arguments: Any) -> T:
     for before, after in zip(_arrays(arguments), _arrays(copies), strict=True):
         require(before.tobytes() == after.tobytes(), f"{hook.__name__} must not change its arguments")
     return result
+
+
+def one_by_one(hook: Callable[..., Array], count: int, arguments: Callable[[Ints], list[Any]]) -> Array:
+    """A hook's answers for `count` items, which it must also give for the `arguments` of one item alone."""
+    together = np.asarray(call(hook, *arguments(np.arange(count))))
+    require(together.shape[:1] == (count,), f"{hook.__name__} must answer for each of the {count} items")
+    for at in {0, count - 1}:
+        same = np.allclose(call(hook, *arguments(np.array([at])))[0], together[at], rtol=1e-12, atol=0, equal_nan=True)
+        require(same, f"{hook.__name__} must judge each item on its own, whatever else the engine passes with it")
+    return together
+
+
+def some_of(arrays: Any, some: Ints) -> Any:
+    """A named tuple with only some items of each of its arrays."""
+    return arrays._make(field[some] if isinstance(field, np.ndarray) else field for field in arrays)
 
 
 def _copied(value: Any) -> Any:
