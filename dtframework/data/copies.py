@@ -1,11 +1,12 @@
 """Telling copies of one observation from rows that merely coincide.
 
 Oversampling, a bootstrap or a careless join repeats a row without adding evidence. Rows of banded or one-hot data
-repeat too, but each is a new observation. Identical rows are taken for copies in two cases:
+repeat too, but each is a new observation. Identical rows are taken for copies in three cases:
 
 - Their features' values are far too varied to repeat by chance, and rows of their class that share such features
   hardly ever disagree on the target.
 - Rows with the same features do disagree, but those of a class always come in multiples of one number.
+- The rows of a class come in clumps, on top of the usual number of other rows with the same features.
 """
 
 import itertools
@@ -25,6 +26,8 @@ _BEYOND_CHANCE = 10  # How many times as common as chance a repeat must be.
 _HARDLY_EVER = 0.25  # As a share of how often any two rows disagree.
 _ENOUGH_TO_TELL = 30  # Distinct rows. Fewer may be a short list of cases, repeated in round numbers.
 _MANY_VALUES = 100
+_UNRELATED = 0.5  # A correlation.
+_FEW = 0.1  # As a share of the sets of a class.
 
 
 def with_copies(data: Dataset) -> Dataset:
@@ -51,22 +54,29 @@ class Sets(NamedTuple):
 
     Attributes:
         data: The part.
-        identical: The sets.
+        identical: The sets. A join can give copies different sample weights, so those do not divide them.
+        by_weight: The same, divided by sample weight.
         original: A number for each row that only its copies share, once that is known.
     """
 
     data: Dataset
     identical: Identical
+    by_weight: Identical
     original: Ints | None = None
 
     @classmethod
     def of(cls, data: Dataset) -> "Sets":
         """The sets of a part."""
-        return cls(data, Identical.of(data))
+        by_weight = Identical.of(data)
+        return cls(data, by_weight.whatever_the_weight(data), by_weight)
 
     def rows(self) -> Ints:
         """One row of each set."""
         return self.identical.order[self.identical.start[:-1]]
+
+    def in_cell(self) -> Array:
+        """For each set, how many rows have its features."""
+        return np.bincount(self.identical.cell, lengths(self.identical.start))[self.identical.cell]
 
     def labels(self) -> tuple[Ints, int]:
         """Each set's class, and the number of classes. Regression has one."""
@@ -81,11 +91,12 @@ def originals(parts: Parts[Sets]) -> Parts[Sets] | None:
         return None
     divisor = 1 if cells == n_sets else _common_divisors(parts)  # No rows disagree in a truth table given twice.
     suspects = _beyond_chance(parts, rows)
-    too_alike = _too_alike(suspects, n_sets)
+    too_alike, oversampled = _too_alike(suspects, n_sets), _oversampled(parts) & (divisor == 1)
 
     def marked(one: _Suspects) -> Sets:
         (order, start, _), (label, classes) = one.sets.identical, one.sets.labels()
-        size, some = np.broadcast_to(divisor, classes)[label], one.some[too_alike[label[one.some]]]
+        size = np.where(oversampled[label], lengths(start), np.broadcast_to(divisor, classes)[label])
+        some = one.some[too_alike[label[one.some]]]
         size[some] = lengths(start)[some]
         owner, place, original = owners(start), np.arange(len(order)), np.empty(len(order), np.int64)
         original[order] = place - (place - start[owner]) % size[owner]
@@ -119,8 +130,7 @@ def _beyond_chance(parts: Parts[Sets], n_rows: int) -> Parts[_Suspects]:
     """The sets whose features recur far more often than they would, were the features independent."""
 
     def repeated(sets: Sets) -> _Suspects:
-        cell = sets.identical.cell
-        in_cell = np.bincount(cell, lengths(sets.identical.start))[cell]
+        in_cell = sets.in_cell()
         some = (in_cell > 1).nonzero()[0]
         return _Suspects(sets, some, sets.rows()[some], in_cell[some], np.full(len(some), float(n_rows)))
 
@@ -218,3 +228,49 @@ def _common_divisors(parts: Parts[Sets]) -> Ints:
 
     divisors, n_sets = np.stack(parts.collect(of_part), axis=1)
     return np.where(n_sets.sum(axis=0) >= _ENOUGH_TO_TELL, np.gcd.reduce(divisors), 1)
+
+
+def _oversampled(parts: Parts[Sets]) -> Bools:
+    """For each class, whether it falls under the third case. It must be large, and have few single rows."""
+
+    def of_part(sets: Sets) -> Floats:
+        (label, classes), size = sets.labels(), lengths(sets.identical.start)
+        return np.array([np.bincount(label, each, classes) for each in (None, size == 1, size, sets.in_cell() > size)])
+
+    n_sets, singles, rows, shared = parts.reduce(of_part, add_arrays)
+    likely = (shared >= _ENOUGH_TO_TELL) & (singles <= _FEW * n_sets) & (3 * rows >= rows.max())
+    likely &= n_sets < n_sets.max()
+    return np.array([is_likely and _lies_on_top(parts, label) for label, is_likely in enumerate(likely)], bool)
+
+
+def _lies_on_top(parts: Parts[Sets], label: int) -> bool:
+    """Whether many cells lack a class, and its clumps are of like size and unrelated to the other rows in their cells.
+
+    Where a class is really common, it takes the place of other rows, and large cells have more of both. Cells with
+    a value that the class never has are left out, since that value may be both rare and the reason for its absence.
+    """
+
+    def values(sets: Sets) -> Floats:
+        return np.nan_to_num(sets.data.values[sets.rows()].T, nan=np.inf)
+
+    def moments(sets: Sets) -> Floats:
+        """Sums of products of 1, the class's rows and the other rows, over the cells with it and without."""
+        cell, size, own = sets.identical.cell, lengths(sets.identical.start), sets.labels()[0] == label
+        possible = np.all([np.isin(*pair) for pair in zip(values(sets), seen, strict=True)], axis=0)
+        clump, others = np.bincount(cell, size * own), np.bincount(cell, size * (possible & ~own))
+        cells = np.array([np.ones(len(clump)), clump, others])[:, others > 0]
+        return np.array([some @ some.T for some in (cells[:, cells[1] > 0], cells[:, cells[1] == 0])])
+
+    seen = parts.reduce(
+        lambda sets: [np.unique(column) for column in values(sets)[:, sets.labels()[0] == label]],
+        lambda found: [_union([*columns]) for columns in zip(*found, strict=True)],
+    )
+    shared, lacking = parts.reduce(moments, add_arrays)
+    if lacking[0, 0] < max(_FEW * shared[0, 0], _ENOUGH_TO_TELL):
+        return False
+    mean = shared[0] / shared[0, 0]
+    spread = np.maximum(shared / shared[0, 0] - np.outer(mean, mean), 0)
+    usual, beside = lacking[0, 2] / lacking[0, 0], shared[1, 2] / shared[0, 1]
+    displaces = usual - beside > min(mean[1] / 2, usual / 4)
+    is_related = spread[1, 2] > _UNRELATED * np.sqrt(spread[1, 1] * spread[2, 2])
+    return not (displaces or is_related or spread[1, 1] > mean[1] ** 2)

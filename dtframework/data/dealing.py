@@ -67,7 +67,8 @@ def _groups(part: Dataset, groups: Ints, rarity: Ints, n_blocks: int) -> _Lots:
 
 def _observations(n_blocks: int, sets: Sets) -> _Lots:
     """Identical rows make one lot, so that a row of frequency 3 is dealt just as three such rows are."""
-    part, (order, start, _), rows = sets.data, sets.identical, sets.rows()
+    part, (order, start, _) = sets.data, sets.by_weight
+    rows = order[start[:-1]]
     units = np.maximum(part.frequency.round(), 1).astype(np.int64)  # A row that a split has spread is a fraction.
     before = offsets(units[order])
     lot, first = np.empty((2, len(part)), np.int64)

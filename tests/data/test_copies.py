@@ -62,3 +62,35 @@ def test_one_hot_rows_only_coincide(noise):
 def test_frequencies_are_taken_at_their_word():
     X = np.random.default_rng(0).normal(size=(50, 3)).repeat(2, axis=0)
     assert copies(X, X[:, 0] > 0, frequency=2) is None
+
+
+def test_copies_may_differ_in_weight():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(100, 3)).repeat(3, axis=0), random.integers(0, 2, 100).repeat(3)
+    assert set(copies(X, y, sample_weight=random.random(300))) == {3}
+
+
+def bands(random, rows, skew):
+    shares = np.arange(1.0, 6) ** -skew
+    return random.choice(5, (rows, 4), p=shares / shares.sum())
+
+
+@pytest.mark.parametrize("skew", [0, 1])
+def test_a_class_oversampled_at_random_in_a_dense_banded_table_is_copies(skew):
+    random = np.random.default_rng(0)
+    X = bands(random, 6000, skew)
+    y = random.random(len(X)) < 0.02 * (1 + X[:, 0])
+    rows = np.append(np.flatnonzero(~y), random.choice(np.flatnonzero(y), np.sum(~y)))
+    found = copies(X[rows], y[rows])
+    assert found[y[rows]].mean() > 10
+    assert found[~y[rows]].max() == 1
+
+
+@pytest.mark.parametrize("skew", [0, 1])
+@pytest.mark.parametrize("risks", [(0, 0.6), (0.02, 0.98)])
+@pytest.mark.parametrize("where", ["one value", "either", "parity"])
+def test_a_class_that_is_really_absent_from_many_cells_is_not_copies(where, risks, skew):
+    random = np.random.default_rng(0)
+    X = bands(random, 20_000, skew)
+    high = {"one value": X[:, 0] == 0, "either": (X[:, :2] == 0).any(axis=1), "parity": X.sum(axis=1) % 2 == 0}[where]
+    assert copies(X, random.random(len(X)) < np.take(risks, high)) is None
