@@ -207,6 +207,14 @@ def test_a_doubled_table_with_an_id_gives_about_the_tree_of_its_distinct_rows(ta
     assert np.median([abs(one.n_leaves - two.n_leaves) for one, two in zip(once, twice, strict=True)]) <= 1
 
 
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("copies", [2, 6])
+def test_copies_count_once_when_a_finished_tree_is_pruned(task, copies):
+    frame, builder = pd.concat([noisy(task)] * copies), dt.Builder(pruner=None)
+    pruned = Validated().prune(builder.build(frame), frame, builder=builder)
+    assert pruned.n_leaves <= 2 * dt.Builder().build(noisy(task)).n_leaves
+
+
 GRID = np.array(list(itertools.product(range(5), repeat=3)))
 PLANE = np.random.default_rng(0).random((2000, 2))
 NOISE_FREE = {

@@ -44,7 +44,7 @@ class Validated(Pruner):
     For classes the strength is at least 2, so that no probability is 0. Tables without noise, and those of fewer than
     ten rows, keep every split that changes a prediction. Other tables of classes get `Damped(4, 0.5)` below 30 rows.
 
-    In a Builder, copies of a row count as one row. A regression tree is grown again if it has leaves so small that
+    Copies of a row count as one row. In a Builder, a regression tree is grown again if it has leaves so small that
     shrinking would move them far from their own rows; or if, under a criterion that needs the rows, leaves too large
     for outliers to win do better on held-out rows.
 
@@ -63,6 +63,11 @@ class Validated(Pruner):
 
     def simplify(self, tree: Tree, training: Training) -> Tree:
         """Prune with what `choose` gives."""
+        if training.has_data and (data := with_copies(training.data)).copies is not None:
+            # The tree may have been grown with every copy counted as evidence.
+            evidence = summarise_all(tree.store, training.objective, data).evidence
+            tree = tree.with_store(attrs.evolve(tree.store, summary=tree.store.summary._replace(evidence=evidence)))
+            training = attrs.evolve(training, data=data)
         return self.choose(tree, training).checked(tree, training)
 
     def build(self, training: Training) -> Tree:
