@@ -64,6 +64,15 @@ def test_the_folds_and_the_copies_are_those_in_memory(how):
     assert dealt(in_parts(data)) == dealt(data)
 
 
+def test_an_oversampled_class_is_found_as_in_memory():
+    random = np.random.default_rng(0)
+    X, y = random.integers(0, 4, (1500, 4)), random.random(1500) < 0.08
+    rows = np.append(np.flatnonzero(~y), random.choice(np.flatnonzero(y), 1400))
+    data = make_dataset(X[rows], y[rows])
+    assert with_copies(data).copies is not None
+    assert content(with_copies(in_parts(data))) == content(with_copies(data))
+
+
 def test_a_deal_in_blocks_is_balanced_and_holds_every_row_once():
     data = make_dataset({"x": range(1000), "y": np.arange(1000) % 4 == 0})
     held = [held for _, held in folds(data, 5)]
