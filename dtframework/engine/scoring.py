@@ -218,8 +218,11 @@ class CandidateScorer:
                 )
             if by_rules:
                 self._apply_rules(candidates, children, branches[:, -1], placement, score)
-            if self.factor is not None and not np.isfinite(score).all():  # A branch's weight can vanish in rounding.
-                score[(criterion.weight(children) <= 0).any(axis=1)] = -np.inf if by_rules else np.inf
+            if (score.max() < np.inf) if self.factor is None else np.isfinite(score).all():
+                return score
+            # A branch can vanish in rounding, beside one that is 1e12 times as heavy.
+            size = branches[:, -1].T if self.factor is None else criterion.weight(children)
+            score[(size <= 0).any(axis=1)] = -np.inf if by_rules else np.inf
             if np.isnan(score.max()):
                 split = children[np.isnan(score).argmax()].tolist()
                 raise StrategyError(f"it gave NaN for the split {split}. Look for 0 / 0 or 0 * log(0) in its formula.")

@@ -91,3 +91,11 @@ def test_weights_of_any_span_give_a_tree(preset, span):
     y, weights = X[:, 0] + rng.normal(size=600) > 0, 10 ** rng.uniform(-span, 0, 600)
     tree = dt.Builder.preset(preset).build(X, y, sample_weight=weights)
     assert weights @ (tree.predict(X) == y) >= max(weights @ y, weights @ ~y) * (1 - 1e-9)
+
+
+@pytest.mark.parametrize("target", [[0.5, 2.5, 9.5, 0.5], list("abca")])
+@pytest.mark.parametrize("preset", ["default", "cart"])
+def test_a_row_that_vanishes_beside_huge_frequencies_is_no_branch(preset, target):
+    builder = dt.Builder.preset(preset, pruner=None, missing="majority")
+    tree = builder.build({"x": [1, 2, 3, None]}, target, frequency=[2e13, 1e13, 1, 5])
+    assert tree.root.split.cuts == (1.5,)
