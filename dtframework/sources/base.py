@@ -16,6 +16,8 @@ from dtframework.splitters.base import ValueSums
 from dtframework.support.tolerance import TIE
 
 T = TypeVar("T")
+AROUND_CUT = np.array([[-1], [0]])
+"""Added to the first places to the right of some cuts, it gives the places on either side of them."""
 
 
 class Items(NamedTuple):
@@ -264,11 +266,8 @@ def cuts_of(table: ValueSums, order: Ints, some: Ints, labels: Array) -> Cuts:
     sums, rows = np.ascontiguousarray(table.sums), np.ascontiguousarray(table.rows)
     known, owner, after, tallies = _running_sums(table.start, sums, rows, order, some)
     missing = np.concatenate([table.missing, table.missing_rows[:, None]], axis=1)
-    block = Block(owner, tallies, lambda at: labels.take(after.take(at) + _EITHER_SIDE))
+    block = Block(owner, tallies, lambda at: labels.take(after.take(at) + AROUND_CUT))
     return Cuts(table.node, table.feature, known, missing, lambda: np.array([lengths(table.start)] * 2), [block])
-
-
-_EITHER_SIDE = np.array([[-1], [0]])
 
 
 @inner

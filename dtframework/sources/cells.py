@@ -10,14 +10,12 @@ import numpy as np
 
 from dtframework.arrays import Array, Bools, Floats, Ints, inner, kernel, lean, lengths
 from dtframework.data.sorting import ENTRY, MISSING, SHIFT
-from dtframework.sources.base import Block, difference
+from dtframework.sources.base import AROUND_CUT, Block, difference
 from dtframework.splitters.base import ValueSums
 
 U = np.uint64
 BLOCK = 1 << 16
 """Numbers in one side of a block: enough to hide Python's overhead, few enough to stay in the cache."""
-
-_EITHER_SIDE = np.array([[-1], [0]])
 
 
 class Entries(NamedTuple):
@@ -103,7 +101,7 @@ class Cells(NamedTuple):
             _add_cuts(self.entries, self.spans.first, known, owner, cuts, low, running, tallies)
 
             def between(at: Ints, low: int = low) -> Floats:
-                return self.value_at(cuts.take(at + low) + _EITHER_SIDE, self.spans.feature.take(owner.take(at + low)))
+                return self.value_at(cuts.take(at + low) + AROUND_CUT, self.spans.feature.take(owner.take(at + low)))
 
             def groups(at: Ints, low: int = low) -> tuple[Ints, Floats, Ints]:
                 assert self.groups is not None

@@ -95,7 +95,10 @@ def _shortlist(
     ranges: Ints,
     gains: Floats,
 ) -> tuple[int, int]:
-    """Fill the rows of `ranges` with owners, first cuts, last cuts and items. Returns how many items and ranges."""
+    """Fill the rows of `ranges` with owners, first cuts, last cuts and items. Returns how many items and ranges.
+
+    A range's `gains` is infinite if no other feature can rule it out.
+    """
     count = item = listed = int64(0)
     while item < len(least):
         node, node_first, node_best = spans.node[item], count, -np.inf
@@ -107,14 +110,14 @@ def _shortlist(
         while item < len(least) and spans.node[item] == node:
             first, end, tail, item_first = spans.first[item], spans.end[item], spans.tail[item], count
             has_gaps, missing_rows = end < tail, rows_in(entries, end, tail)
-            if has_gaps and not declared.fixed:
+            if has_gaps and not declared.fixed:  # No estimate holds, so every cut is listed.
                 count = _insert(ranges, gains, item_first, count, item, first + 1, end - 1, np.inf)
             # Only cuts that place all of the node's rows can be compared with those of other features.
             competes = not declared.every_feature and (declared.either_side or not has_gaps)
             to_beat = node_best if competes else -np.inf
             for side in range(_APART, _RIGHT + 1 if has_gaps else _LEFT):
                 if has_gaps and (not declared.fixed or (declared.apart if side else declared.either_side)):
-                    continue
+                    continue  # The policy never puts missing values there.
                 left, right = (
                     least[item] - missing_rows * (side == _LEFT),
                     least[item] - missing_rows * (side == _RIGHT),
@@ -129,7 +132,7 @@ def _shortlist(
                     gain = best.gain if competes else np.inf
                     count = _insert(ranges, gains, item_first, count, item, best.low, best.high, gain)
                     node_best = max(node_best, best.gain) if competes else node_best
-            if has_gaps and count == item_first:
+            if has_gaps and count == item_first:  # An empty range keeps it listed, for known against missing.
                 count = _insert(ranges, gains, item_first, count, item, end, first, np.inf)
             item += 1
         # Drop what a later feature has beaten.
