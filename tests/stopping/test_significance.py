@@ -21,6 +21,9 @@ class Reversed(dt.criteria.Gini):
     def value(self, sums):
         return super().value(sums[:, ::-1])
 
+    def loss(self, sums, value):
+        return super().loss(sums[:, ::-1], value)
+
 
 def assert_stops_below(p, x, y, adjust=True, **keywords):
     """The split is made at a level just above `p`, and not at one just below."""
