@@ -268,7 +268,7 @@ def test_a_search_routes_groups_to_its_splitter_and_to_the_tree():
 @pytest.mark.parametrize("ensemble", [BaggingClassifier, AdaBoostClassifier])
 def test_an_ensembles_weights_do_not_make_default_trees_fit_the_noise(ensemble):
     (X, y), new = (make_moons(rows, noise=0.6, random_state=rows) for rows in (600, 5000))
-    model = ensemble(TreeClassifier(), n_estimators=6, random_state=0).fit(X, y)
+    model = ensemble(TreeClassifier(), n_estimators=30, random_state=0).fit(X, y)
     assert np.mean([member.get_n_leaves() for member in model.estimators_]) < 15
     assert model.score(*new) > TreeClassifier().fit(X, y).score(*new) - 0.01
 
