@@ -268,6 +268,33 @@ def test_a_partition_can_be_missing(tmp_path):
     assert dict(zip(*read(tmp_path).to_dict().values(), strict=True)) == {1: "a", 2: None, 3: "b"}
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        (pa.array([0.5], pa.float32()), pa.array([1e8 + 1]), [0.5, 1e8 + 1]),
+        (pa.array([1], pa.int8()), pa.array([1000]), [1, 1000]),
+        (pa.array([1]), pa.array([0.5]), [1, 0.5]),
+        (pa.array(["a"]).dictionary_encode(), pa.array(["b"]), ["a", "b"]),
+        (pa.nulls(1), pa.array(["b"]), [None, "b"]),
+        (pa.nulls(1, pa.float64()), pa.array(["b"]), [None, "b"]),
+        (None, pa.array(["b"]), [None, "b"]),
+    ],
+)
+def test_the_files_of_a_folder_may_differ_in_a_columns_type(tmp_path, first, second, expected):
+    for at, values in enumerate((first, second)):
+        pq.write_table(pa.table({"y": [at]} | ({} if values is None else {"x": values})), tmp_path / f"{at}.parquet")
+    found, clean = (make_dataset(data, "y") for data in (tmp_path, {"x": expected, "y": [0, 1]}))
+    assert found.schema == clean.schema
+    np.testing.assert_array_equal(found.values, clean.values)
+
+
+def test_files_whose_types_cannot_be_joined_are_named(tmp_path):
+    for at, value in enumerate((True, 2)):
+        pq.write_table(pa.table({"x": [value]}), tmp_path / f"{at}.parquet")
+    with pytest.raises(DataError, match=r"column 'x': bool in '0.parquet', int64 in '1.parquet'"):
+        read(tmp_path)
+
+
 def test_an_empty_folder_is_named(tmp_path):
     with pytest.raises(DataError, match="no Parquet files"):
         read(tmp_path)
