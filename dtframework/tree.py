@@ -173,7 +173,8 @@ class Tree:
                 A Dask frame gives a lazy Dask series or frame, as it does for `predict_proba` and `apply`.
         """
         if backend := backend_for(data):
-            return backend.map_rows(data, self.predict, self._tested, self.store.outputs or self.schema.targets)
+            outputs = self.store.outputs or self.schema.targets
+            return backend.map_rows(data, self.predict, self._tested, outputs, self.schema.classes)
         single, found = self._route(data)
         result = found.predictions(self.store, self._predictions)
         return (result.item() if result.ndim == 1 else result[0]) if single else result

@@ -25,8 +25,18 @@ class Backend(Protocol):
     def conform(self, data: Any, target: Any, schema: Schema, **options: Any) -> AbstractContextManager[Dataset]:
         """As `dtframework.data.conform`. With `has_target=False`, all rows get the same target."""
 
-    def map_rows(self, data: Any, function: Callable[[Any], Array], reads: Sequence[str], gives: Sequence[Any]) -> Any:
-        """Lazily, what a function gives for each row of a table. It `reads` some columns and `gives` others."""
+    def map_rows(
+        self,
+        data: Any,
+        function: Callable[[Any], Array],
+        reads: Sequence[str],
+        gives: Sequence[Any],
+        labels: Sequence[Any] = (),
+    ) -> Any:
+        """Lazily, what a function gives for each row of a table. It `reads` some columns and `gives` others.
+
+        If the results are among some `labels`, those tell their type.
+        """
 
     def read(self, path: str, scheduler: str) -> AbstractContextManager[Any]:
         """A pandas-like frame of Parquet files, computed by the scheduler at an address, or a `"local"` one."""

@@ -12,6 +12,7 @@ import pandas as pd
 
 import dtframework as dt
 from dtframework.data import MAX_CLASSES, as_column
+from dtframework.data.partitioned import MOST_GATHERED
 
 Values = dict[str, Any]
 _DAY = 86_400e6  # Microseconds.
@@ -34,7 +35,7 @@ class Survey(NamedTuple):
     def _telling(self, name: str, values: Any) -> Any:
         column = as_column(name, values)
         if column.is_coded or name in self.every or not len(values):
-            return values.drop_duplicates().reset_index(drop=True)
+            return _distinct(name, values)
         numbers, rows = column.distinct_floats(), [0]
         if column.kind is dt.Kind.TIMESTAMP or name in self.classes:  # One that is not a date, or not whole.
             with np.errstate(invalid="ignore"):
@@ -43,6 +44,16 @@ class Survey(NamedTuple):
             first = np.unique(numbers, return_index=True)[1]
             rows += [*first[: MAX_CLASSES + 1], first[-1]]
         return values.iloc[rows].reset_index(drop=True)
+
+
+def _distinct(name: str, values: Any) -> Any:
+    """These go to the client, so there is a limit to them."""
+    if len(distinct := values.drop_duplicates()) > MOST_GATHERED:
+        raise dt.DataError(
+            f"Column {name!r} has over {MOST_GATHERED:,} distinct values, too many for categories, groups or times "
+            "in a Dask frame. Ignore it if it is an ID, convert it if it is numbers or dates as text, or round it."
+        )
+    return distinct.reset_index(drop=True)
 
 
 def _joined(columns: list[Any]) -> Any:

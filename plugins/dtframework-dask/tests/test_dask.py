@@ -1,6 +1,7 @@
 """Dask frames, on a real cluster of two worker processes."""
 
 import datetime
+import decimal
 import mmap
 import os
 import sys
@@ -13,7 +14,7 @@ import distributed
 import numpy as np
 import pandas as pd
 import pytest
-from dtframework_dask import memory
+from dtframework_dask import folders, memory, survey
 
 import dtframework as dt
 from dtframework import cli
@@ -197,6 +198,40 @@ def test_the_command_line_fits_a_folder(client, tmp_path, capsys):
     printed = capsys.readouterr()
     assert printed.out == expected
     assert "Dropped 1 row" in printed.err
+
+
+def test_the_command_line_finds_the_rows_and_columns_that_it_does_in_memory(client, tmp_path, capsys):
+    frame = FRAME.assign(day=FRAME["day"].dt.date, x=[decimal.Decimal(f"{x:.1f}") for x in FRAME["x"].fillna(0)])
+    first, second = frame[:200].drop(columns="size"), frame[200:].assign(flag=[None, *frame["flag"][201:]])
+    for folder, name, part in (("a=1", "0.parquet", first), ("a=__HIVE_DEFAULT_PARTITION__", "000_0", second)):
+        (tmp_path / folder).mkdir()
+        part.set_index(["w", "kind"]).to_parquet(tmp_path / folder / name)
+    options = ["fit", str(tmp_path), "--target", "y", "--preset", "id3", "--max-depth", "2"]
+    assert cli.main(options) == 0
+    expected = capsys.readouterr()
+    assert cli.main([*options, "--scheduler", client.scheduler.address]) == 0
+    assert capsys.readouterr() == (expected.out, "Reading 2 partitions\n" + expected.err)
+
+
+def test_a_large_file_is_read_in_runs_of_row_groups(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(folders, "_PARTITION_BYTES", 1)
+    FRAME.to_parquet(tmp_path / "all.parquet", row_group_size=150)
+    frame = folders.read_folder(str(tmp_path))
+    assert (frame.npartitions, frame["w"].compute().tolist()) == (3, FRAME["w"].tolist())
+
+
+def test_predicted_text_keeps_the_index_and_can_be_written(client, tmp_path):
+    frame, tree = FRAME.set_axis(FRAME.index * 3 + 1), STUMP.build(FRAME)
+    tree.predict(split(frame, 2)).to_frame().to_parquet(tmp_path)
+    assert pd.read_parquet(tmp_path)["y"].to_dict() == dict(zip(frame.index, tree.predict(frame), strict=True))
+
+
+def test_a_column_with_too_many_distinct_values_is_not_brought_to_the_client(monkeypatch):
+    monkeypatch.setattr(survey, "MOST_GATHERED", 10)
+    ids, asked = pd.DataFrame({"id": list("abcdefghijk")}), survey.Survey((), ())
+    halves = [asked.of(ids[:6]), asked.of(ids[6:])]
+    with pytest.raises(dt.DataError, match="'id' has over 10 distinct values"):
+        asked.add(halves)
 
 
 def test_a_criterion_that_needs_the_rows_is_refused_before_any_is_read():
