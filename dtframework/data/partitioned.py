@@ -119,14 +119,13 @@ def distinct_rows(data: Dataset, simplified: Callable[[Dataset], Dataset]) -> Da
 
     def merged(rows: Dataset) -> Dataset:
         order, start, _ = Identical.of(rows)
-        if len(start) - 1 > most:
+        if len(start) - 1 > MOST_GATHERED:
             raise StrategyError(
-                f"it needs the distinct rows in one place, and the partitions hold over {most:,} of them. "
+                f"it needs the distinct rows in one place, and the partitions hold over {MOST_GATHERED:,} of them. "
                 "Choose another strategy, or build from a table in memory."
             )
         return rows.take(order[start[:-1]], np.add.reduceat(rows.frequency[order], start[:-1]))
 
-    most = MOST_GATHERED
     return data.parts.reduce(lambda part: merged(simplified(part)), lambda parts: merged(joined(parts)))
 
 

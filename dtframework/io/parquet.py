@@ -7,7 +7,6 @@ import struct
 from typing import IO, Any
 
 import pyarrow as pa
-import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from dtframework.data.arrow import own_buffer
@@ -39,6 +38,8 @@ def open_folder(path: str) -> Any:
 
     Left alone, Arrow takes the first file's schema: it drops later columns, and rounds wider floats.
     """
+    import pyarrow.dataset as ds  # It imports pandas, which a single file does not need.
+
     found = ds.dataset(
         path,
         format=ds.ParquetFileFormat(coerce_int96_timestamp_unit="us"),

@@ -127,7 +127,7 @@ class Chunks(Source):
             most = np.array([len(feature.categories) for feature in features])
             if len(numbers := (most == 0).nonzero()[0]):
                 most[numbers] = self._own_values(Items(nodes, numbers, False), next(self._shared.keys))
-            self._shared.most_values = most + 1
+            self._shared.most_values = most + 1  # With the gaps.
 
     def _own_values(self, items: Items, key: int) -> Ints:
         """For each node and feature of some items, the parts' numbers of distinct values, added up."""
@@ -142,7 +142,8 @@ class Chunks(Source):
 
     def _batches(self, items: Items) -> list[Items]:
         values = self._values(items, np.inf if items.in_full or items.categorical else _TYPICAL_INTERVALS)
-        return [some for _, some in batches(items, (values * (1 + self._sums.shape[1] // 4)).astype(np.int64) + 1)]
+        work = values * (1 + self._sums.shape[1] // 4)  # A value with many statistics takes the room of several.
+        return [some for _, some in batches(items, work.astype(np.int64) + 1)]
 
     def map(self, task: Callable[[Items], T], requests: Sequence[Items]) -> list[T]:
         """In batches that bound the size of the answers."""
@@ -166,7 +167,8 @@ class Chunks(Source):
         def counts() -> Ints:
             least = scorer.least_on_each_side(cuts.known[:, -1])
             found = self._counts(items, self._own_values(items, key), search.places, least)
-            return found * (found[0] + (cuts.missing[:, -1] > 0) > 1)  # type: ignore[no-any-return]
+            varies = found[0] + (cuts.missing[:, -1] > 0) > 1  # A gap counts as one more value.
+            return found * varies  # type: ignore[no-any-return]
 
         return cuts._replace(counts=counts)
 
@@ -199,6 +201,7 @@ class Chunks(Source):
     def by_branch(self, splits: Splits, slot: Ints) -> Source:
         """As in `Source`."""
         other = Chunks(self._shared, slot)
+        # It only answers `by_value`, which needs no more of the sums than their width.
         other._rows, other._sums = self._rows, np.empty((len(self._rows), slot.max() + 1))
         return other
 

@@ -77,9 +77,9 @@ class IntervalSearch:
         self._box = _Box(sums.take(cuts.node, axis=0), has_classes, has_box)
         self._is_bounded = (shortcuts.bounds or has_box) & (shortcuts.fixed | (cuts.missing[:, -1] == 0))
 
-        item, far, none = np.arange(len(cuts.node)), np.full(len(cuts.node), np.inf), np.zeros(cuts.known.shape)
-        pending, best = [_Stretches(item, -far, far, cuts.known, none, none)], -far
-        found = _Found(item[:0], far[:0], far[:0], none[:0], none[:0], far[:0])
+        item, inf, zeros = np.arange(len(cuts.node)), np.full(len(cuts.node), np.inf), np.zeros(cuts.known.shape)
+        pending, best = [_Stretches(item, -inf, inf, cuts.known, zeros, zeros)], -inf  # Each item's whole range.
+        found = _Found(item[:0], inf[:0], inf[:0], zeros[:0], zeros[:0], inf[:0])
         while pending:
             if not len((ranges := pending.pop()).item):
                 continue
@@ -113,6 +113,7 @@ class IntervalSearch:
 
         used = (answer.low <= answer.high).nonzero()[0]
         owner, tally, low, high = owners(edges.start)[used], answer.tally[used], answer.low[used], answer.high[used]
+        # Each interval stands for one value, so that the ordinary code gives the tallies on either side of each cut.
         start, blank = offsets(np.bincount(owner, minlength=count)), ranges.tally
         table = ValueSums(ranges.item, ranges.item, start, low, tally[:, :-1], tally[:, -1], blank, blank[:, -1])
         (inner,) = cuts_of(table, np.arange(len(used)), np.arange(count), low).blocks

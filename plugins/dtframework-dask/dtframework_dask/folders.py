@@ -37,7 +37,8 @@ def read_folder(path: str) -> Any:
 
 def _pieces(file: Any) -> Iterator[Any]:
     """A file in runs of row groups, each small enough to be a partition."""
-    run, size = [], 0
+    run: list[int] = []
+    size = 0
     for group in file.row_groups:
         if run and size + group.total_byte_size > _PARTITION_BYTES:
             yield file.subset(row_group_ids=run)

@@ -104,6 +104,7 @@ def training_rows(
     own = list(checked(frame).columns)
     columns = Columns(frame, target, side, sampling)
     ignored = {columns.name("ignore", name) for name in _listed(ignore)} | {*columns.sampling.values()}
+    # As in memory, the target defaults to the last column that has no other use.
     columns.targets = columns.targets or [name for name in own if name not in ignored][-1:] or own[-1:]
     needed = {*columns.targets, *columns.side, *columns.sampling.values()}
     frame = columns.frame[[name for name in columns.frame.columns if name in needed or name not in ignored]]
@@ -150,7 +151,8 @@ def _surveyed(cluster: Cluster, frame: Any, survey: Survey, needed: set[str], we
     values = cluster.add_up(surveys, survey.add)
     if not any(map(len, values.values())):
         raise dt.DataError(f"The data has no rows that count, or none with a value in {', '.join(map(repr, read))}.")
-    return {name: values.get(name, pd.Series([0.0])) for name in frame.columns}
+    any_number = pd.Series([0.0])
+    return {name: values.get(name, any_number) for name in frame.columns}
 
 
 def _listed(names: Any) -> list[Any]:
@@ -161,7 +163,7 @@ def _counted(part: pd.DataFrame, weights: Mapping[str, str]) -> Any:
     """Which rows count. Weight 0 means no row, and so gives no category."""
     counted = np.ones(len(part), bool)
     for name in weights.values():
-        counted &= ~part[name].isin([0]).to_numpy()
+        counted &= ~pd.Series(part[name].to_numpy()).isin([0]).to_numpy()  # Arrow cannot look for 0 among decimals.
     return counted
 
 

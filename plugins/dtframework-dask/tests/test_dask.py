@@ -13,6 +13,7 @@ import dask.dataframe as dd
 import distributed
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from dtframework_dask import folders, memory, survey
 
@@ -211,6 +212,12 @@ def test_the_command_line_finds_the_rows_and_columns_that_it_does_in_memory(clie
     expected = capsys.readouterr()
     assert cli.main([*options, "--scheduler", client.scheduler.address]) == 0
     assert capsys.readouterr() == (expected.out, "Reading 2 partitions\n" + expected.err)
+
+
+def test_weights_may_be_decimals(client):
+    halves = pd.array([decimal.Decimal(int(w)) / 2 for w in FRAME["w"]], pd.ArrowDtype(pa.decimal128(2, 1)))
+    tree = STUMP.build(split(FRAME.assign(w=halves)), sample_weight="w")
+    assert tree == STUMP.build(FRAME.assign(w=FRAME["w"] / 2), sample_weight="w")
 
 
 def test_a_large_file_is_read_in_runs_of_row_groups(client, tmp_path, monkeypatch):
