@@ -1,6 +1,7 @@
 """Encoded features, apart from any target or weights, and what growing a tree works out from them."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,10 +24,12 @@ class EncodedFeatures:
 
     Attributes:
         values: `(rows, features)`, as in `Dataset`.
+        put_away: Gives the array to keep in place of new codes. A worker that is short of memory maps them to a file.
     """
 
     def __init__(self, values: Floats, part_of: "tuple[EncodedFeatures, Ints] | None" = None) -> None:
         self.values, self._part_of = values, part_of
+        self.put_away: Callable[[Array], Array] = np.asarray
         self._codes: Codes | None = None
         self._sorted: dict[bytes, Array | None] = {}
 
@@ -63,7 +66,8 @@ class EncodedFeatures:
             whole = self._part_of[0].codes(workers)
             self._codes = whole._replace(codes=whole.codes.take(self._part_of[1], axis=0))
         elif self._codes is None:
-            self._codes = Codes.of(self.values, most_coded(len(self.values)), workers)
+            found = Codes.of(self.values, most_coded(len(self.values)), workers)
+            self._codes = found._replace(codes=self.put_away(found.codes))
         return self._codes
 
     def cells(self, features: Ints, row: Ints, workers: Workers) -> Array:

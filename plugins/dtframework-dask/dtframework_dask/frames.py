@@ -20,7 +20,8 @@ from dtframework_dask.cluster import Cluster
 from dtframework_dask.parts import DaskParts
 from dtframework_dask.survey import Survey, Values, as_frame
 
-_PART_ROWS = 1 << 21  # Each part has sums for every node, so small partitions are joined up to this size.
+# Each part has sums for every node, so small partitions are joined up to the first of these sizes that they reach.
+_PART_ROWS, _PART_VALUES = 1 << 22, 1 << 26
 _WEIGHTS, _KEYS = ("sample_weight", "frequency"), ("groups", "time")
 
 
@@ -226,9 +227,9 @@ def _dataset(cluster: Cluster, frame: Any, schema: dt.Schema, encode: Callable[[
     if not sizes.any():
         raise dt.DataError("The data has no rows, or none with a positive weight.")
     futures, sizes = [future for future, size in zip(futures, sizes, strict=True) if size], sizes[sizes > 0]
-    groups, places = [], []
+    groups, places, most = [], [], min(_PART_ROWS, _PART_VALUES // len(schema.features))
     for worker, threads, own in cluster.by_worker(futures):
-        for some in _evenly(sizes[own], threads):
+        for some in _evenly(sizes[own], threads, most):
             groups.append([futures[own[at]] for at in some])
             places.append(worker)
     parts = cluster.submit("join", lambda *some: joined(some), groups, places)
@@ -236,8 +237,8 @@ def _dataset(cluster: Cluster, frame: Any, schema: dt.Schema, encode: Callable[[
     return Partitioned.of(schema, DaskParts(cluster, parts))
 
 
-def _evenly(sizes: Any, threads: int) -> Sequence[Any]:
-    """The positions of some partitions in groups of about equal size, as many for each thread."""
-    count = threads * math.ceil(sizes.sum() / threads / _PART_ROWS)
+def _evenly(sizes: Any, threads: int, most: int) -> Sequence[Any]:
+    """The positions of some partitions in groups of about equal size up to `most`, as many for each thread."""
+    count = threads * math.ceil(sizes.sum() / threads / most)
     group = ((sizes.cumsum() - sizes / 2) * count // sizes.sum()).astype(int)
     return np.split(np.arange(len(sizes)), np.diff(group).nonzero()[0] + 1)

@@ -1,9 +1,10 @@
 """Keeping a worker within its memory limit.
 
-The features' values are most of a dataset, and a level of growth reads few of them. So a worker that is filling up
-keeps them in a file that is mapped into memory. The system then caches as much of it as there is room for.
+A dataset's columns and codes never change, and only one part is read at a time. So a worker that is filling up
+keeps them in files that are mapped into memory. The system then caches as much of them as there is room for.
 """
 
+import functools
 import mmap
 import tempfile
 import threading
@@ -23,20 +24,29 @@ _maps, _lock = weakref.WeakSet[mmap.mmap](), threading.Lock()
 
 
 def stored(result: Any) -> Any:
-    """A task's result; if that is a dataset and the worker is filling up, with its values in a file."""
+    """A task's result; if that is a dataset and the worker is filling up, with its arrays in files."""
     if not isinstance(result, dt.Dataset) or _in_memory(result.values) < _WORTH_A_FILE:
         return result
-    worker, values = distributed.get_worker(), result.values
+    worker = distributed.get_worker()
     limit = worker.memory_manager.memory_limit
     if not (limit and hasattr(mmap, "MADV_DONTNEED")) or worker.monitor.get_process_memory() < _FULL * limit:
         return result
-    by_row = values.flags.c_contiguous
-    with tempfile.TemporaryFile(dir=worker.local_directory) as file:  # It has no name, and goes with the last map.
-        (values if by_row else values.T).tofile(file)
-        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    mapped = functools.partial(_mapped, worker.local_directory)
+    data = attrs.evolve(result, **{name: mapped(getattr(result, name)) for name in ("values", "target", "frequency")})
+    data.encoded.put_away = mapped
+    return data
+
+
+def _mapped(folder: str, array: Any) -> Any:
+    if _in_memory(array) < _WORTH_A_FILE:
+        return array
+    by_row = array.flags.c_contiguous
+    with tempfile.TemporaryFile(dir=folder) as file:  # It has no name, and goes with the last map.
+        (array if by_row else array.T).tofile(file)
+        mapped = mmap.mmap(file.fileno(), 0)  # Writable, as kernels would compile again for a read-only array.
     with _lock:
         _maps.add(mapped)
-    return attrs.evolve(result, values=np.ndarray(values.shape, values.dtype, mapped, order="C" if by_row else "F"))
+    return np.ndarray(array.shape, array.dtype, mapped, order="C" if by_row else "F")
 
 
 def let_go() -> None:

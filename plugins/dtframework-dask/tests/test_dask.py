@@ -261,7 +261,7 @@ def test_without_the_plugin_a_frame_is_refused_with_the_install_command(monkeypa
         STUMP.build(split(FRAME))
 
 
-def test_a_filling_worker_keeps_the_values_in_a_file(client):
+def test_a_filling_worker_keeps_the_values_and_codes_in_files(client):
     def in_file():
         memory._FULL = memory._WORTH_A_FILE = 1e-9
 
@@ -269,6 +269,7 @@ def test_a_filling_worker_keeps_the_values_in_a_file(client):
     with STUMP.encoded(frame := split(FRAME), frame["y"]) as data:
         assert all(data.parts.collect(lambda part: isinstance(part.values.base, mmap.mmap)))
         assert dt.Builder.id3(max_depth=2).build(data) == dt.Builder.id3(max_depth=2).build(FRAME)
+        assert all(data.parts.collect(lambda part: isinstance(part.encoded.codes(None).codes.base, mmap.mmap)))
 
 
 def test_a_killed_worker_changes_nothing(client):
