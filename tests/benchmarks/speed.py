@@ -23,6 +23,9 @@ from tests.benchmarks import peers, workloads
 from tests.benchmarks.peers import seconds
 from tests.benchmarks.reading import reading
 
+PRESETS = ("default", "id3", "c45", "cart", "chaid", "ctree")
+WITH_PARAMETERS = {"best_subtree": "best_subtree:max_leaves=8"}
+
 
 @attrs.frozen
 class Tsallis(dt.ImpurityCriterion):
@@ -126,6 +129,7 @@ def calls():
 def predict():
     X, y, _ = peers.arrays(*workloads.continuous(200_000))
     ours, theirs = cart(14).build(X, y), DecisionTreeClassifier(max_depth=14).fit(X, y)
+    ours.predict(X)  # Loads the kernels.
     for what, rows in (("200,000 rows, float32", X), ("200,000 rows, float64", X.astype(float)), ("one row", X[:1])):
         report(what, *(seconds(lambda model=model, rows=rows: model.predict(rows)) for model in (ours, theirs)))
     for name in ("adult", "flights") if has_data() else ():
@@ -217,9 +221,9 @@ def everything():
     from dtframework.sklearn import TreeClassifier
 
     tables = [(dt.datasets.penguins(), "species"), workloads.gaps(100_000)]
-    builders = {f"preset {name}": dt.Builder.preset(name) for name in ("default", "id3", "c45", "cart", "chaid")}
+    builders = {f"preset {name}": dt.Builder.preset(name) for name in PRESETS}
     for kind, base in (("pruner", dt.Pruner), ("missing", dt.MissingValuePolicy)):
-        names = [name for name in dt.registry.names(base) if name != "error"]
+        names = [WITH_PARAMETERS.get(name, name) for name in dt.registry.names(base) if name != "error"]
         builders |= {f"{kind} {name}": attrs.evolve(cart(None), **{kind: name}) for name in names}
     print("| call | penguins | 100,000 x 20 with 30% gaps |")
     for name, builder in builders.items():
