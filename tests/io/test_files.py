@@ -31,7 +31,7 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 ROWS = [list(TABLE), *zip(*TABLE.values(), strict=True)]
 SAME = {
     "clean": CLEAN,
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "decimal commas": EUROPEAN,
     "thousands points": EUROPEAN.replace("3750", "3.750"),
     "thousands spaces": EUROPEAN.replace("3750", "3\xa0750"),
