@@ -42,3 +42,11 @@ def test_growth_stops_at_the_limit_on_class_counts(monkeypatch):
     monkeypatch.setattr(classes, "MAX_COUNTS", 50 * nodes)
     with pytest.raises(dt.DataError, match=r"nodes of 100 classes pass the limit.*max_depth"):
         dt.Builder.id3().build(X, y, task="classification")
+
+
+def test_the_default_stops_early_on_noise_of_many_classes_but_not_on_signal():
+    random, y = np.random.default_rng(0), np.arange(300).repeat(4)
+    noise, builder = random.normal(size=(len(y), 3)), dt.Builder(stopping=dt.stopping.NoNetGain(depth=5), pruner=None)
+    assert builder.build(noise, y, task="classification").n_leaves < 100
+    signal = random.normal(size=(300, 3))[y] + 0.01 * noise
+    assert (builder.build(signal, y, task="classification").predict(signal) == y).all()
