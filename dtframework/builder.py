@@ -24,7 +24,7 @@ from dtframework.nodes import editing
 from dtframework.nodes.bounds import bounded
 from dtframework.nodes.node import Node, Split
 from dtframework.nodes.replay import refitted, with_rows, without_rows
-from dtframework.nodes.rowwise import refuse_sums
+from dtframework.nodes.rowwise import refuse_partitions
 from dtframework.nodes.shrinkage import refitted_and_shrunk
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective
@@ -372,7 +372,7 @@ class Builder:
     ) -> Iterator[Dataset]:
         """As `dataset`, for a `with` block. It also takes a Dask frame, which the workers hold until the block ends."""
         if backend := backend_for(data):
-            refuse_sums(self.criterion, "the data is in partitions")
+            refuse_partitions(self.criterion)
             with backend.make_dataset(data, target, **self._task_and_side(task, side), **options) as dataset:
                 yield self._counted(dataset)
         else:

@@ -15,7 +15,7 @@ from dtframework.engine.plan import Plan
 from dtframework.errors import DataError, StrategyError, blame
 from dtframework.nodes.context import NodeContext
 from dtframework.nodes.replay import with_rows
-from dtframework.nodes.rowwise import refuse_sums
+from dtframework.nodes.rowwise import refuse_partitions
 from dtframework.nodes.summary import Objective
 from dtframework.sources.base import Source
 from dtframework.sources.chunks import Chunks
@@ -52,7 +52,7 @@ def prepared(builder: "Builder", data: Dataset, objective: Objective, workers: W
         with_rows=lambda store: with_rows(store, objective, data),
     )
     if isinstance(data, Partitioned):
-        refuse_sums(plan.criterion, "the data is in partitions")
+        refuse_partitions(plan.criterion)
         return plan, Chunks.of(data, objective, plan.spreads)
     return plan, (RowSource if plan.row_criterion else MemorySource).of(data, objective, workers, plan.spreads)
 

@@ -17,7 +17,7 @@ from dtframework.nodes.bounds import bounded
 from dtframework.nodes.flow import Flow, portions
 from dtframework.nodes.partition import Partition
 from dtframework.nodes.predict import refusal
-from dtframework.nodes.rowwise import RowGroups, RowMeasure, refuse_sums
+from dtframework.nodes.rowwise import RowGroups, RowMeasure, refuse_partitions
 from dtframework.nodes.splits import REFUSE
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective, Summary, SummaryWithRows, drain
@@ -55,7 +55,7 @@ def summarise_all(store: NodeStore, objective: Objective, data: Dataset, *, held
     """
     objective, order, parts = attrs.evolve(objective, lenient=True), [], []
     if isinstance(data, Partitioned):
-        refuse_sums(objective.criterion, "the data is in partitions")
+        refuse_partitions(objective.criterion)
         totals = about_one_centre(
             lambda centre: data.parts.reduce(functools.partial(_totals, store, objective, centre), add_totals),
             store.summary.centre if held_out else None,

@@ -88,12 +88,12 @@ class RowMeasure(abc.ABC, NodeMeasure):
         """Each row's loss per unit of weight, `(rows,)`, where `value`, `(rows, outputs)`, is predicted for it."""
 
 
-def refuse_sums(measure: NodeMeasure, reason: str) -> None:
-    """Raise a `StrategyError` if the measure needs the rows, which for this reason are not at hand."""
+def refuse_partitions(measure: NodeMeasure) -> None:
+    """Raise a `StrategyError` if the measure needs the rows, which data in partitions cannot give."""
     if isinstance(measure, RowMeasure):
         raise StrategyError(
-            f"{measure!r} needs the rows themselves, but {reason}. Load the data, or a sample of it, into memory, "
-            "or choose a criterion made of sums, such as 'variance'."
+            f"{measure!r} needs the rows themselves, but the data is in partitions. Load the data, or a sample of it, "
+            "into memory, or choose a criterion made of sums, such as 'variance'."
         )
 
 
