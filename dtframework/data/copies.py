@@ -1,33 +1,37 @@
 """Telling copies of one observation from rows that merely coincide.
 
 Oversampling, a bootstrap or a careless join repeats a row without adding evidence. Rows of banded or one-hot data
-repeat too, but each is a new observation. Identical rows are taken for copies in three cases:
+repeat too, but each is a new observation. Three things can give a row more identical rows than chance would, and they
+differ in what they do to the rows that have the same features and another target:
 
-- Their features' values are far too varied to repeat by chance, and rows of their class that share such features
-  hardly ever disagree on the target.
-- Rows with the same features do disagree, but those of a class always come in multiples of one number.
-- The rows of a class come in clumps, on top of the usual number of other rows with the same features.
+- Related features make some combinations common, and so add to those rows in proportion.
+- An effect on the target takes as many of them away.
+- Copying leaves them alone.
+
+So an excess of the last kind is the number of copies that a row has on average, and identical rows are divided into
+originals to match. Which rows share one cannot be known, but need not be: folds that are dealt so are uncorrelated.
 """
 
+import functools
 import itertools
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from dtframework.arrays import Array, Bools, Floats, Ints, lengths, owners
 from dtframework.data.dataset import Dataset
+from dtframework.data.hashing import absorb
 from dtframework.data.ordering import Identical
 from dtframework.data.partitioned import by_block
 from dtframework.data.parts import Parts, add_arrays
 
-_BEYOND_CHANCE = 10  # How many times as common as chance a repeat must be.
-_HARDLY_EVER = 0.25  # As a share of how often any two rows disagree.
 _ENOUGH_TO_TELL = 30  # Distinct rows. Fewer may be a short list of cases, repeated in round numbers.
+_FEW_REPEATS = 0.01  # A share of a class that is too small to move a score.
+_SAMPLED = 20_000  # Sets.
 _MANY_VALUES = 100
-_UNRELATED = 0.5  # A correlation.
-_FEW = 0.1  # As a share of the sets of a class.
+_COMMON = 10  # A cell counts as if it had at most so many times the rows that chance gives it.
+_OTHER_CAUSES = 0.25  # The most of an excess that related features or an effect may explain.
 
 
 def with_copies(data: Dataset) -> Dataset:
@@ -50,227 +54,190 @@ def with_copies(data: Dataset) -> Dataset:
 
 
 class Sets(NamedTuple):
-    """The sets of identical rows in one part, which must hold all the rows that share their features.
+    """The sets of identical rows in one part, which must hold whole cells: all the rows that share their features.
 
     Attributes:
         data: The part.
         identical: The sets. A join can give copies different sample weights, so those do not divide them.
         by_weight: The same, divided by sample weight.
+        label: Each set's class. Regression has one.
         original: A number for each row that only its copies share, once that is known.
     """
 
     data: Dataset
     identical: Identical
     by_weight: Identical
+    label: Ints
     original: Ints | None = None
 
     @classmethod
     def of(cls, data: Dataset) -> "Sets":
         """The sets of a part."""
         by_weight = Identical.of(data)
-        return cls(data, by_weight.whatever_the_weight(data), by_weight)
+        order, start, cell = identical = by_weight.whatever_the_weight(data)
+        label = data.target[order[start[:-1]]] if data.schema.classes else np.zeros(len(cell), np.int32)
+        return cls(data, identical, by_weight, label)
 
-    def rows(self) -> Ints:
-        """One row of each set."""
-        return self.identical.order[self.identical.start[:-1]]
-
-    def in_cell(self) -> Array:
-        """For each set, how many rows have its features."""
-        return np.bincount(self.identical.cell, lengths(self.identical.start))[self.identical.cell]
-
-    def labels(self) -> tuple[Ints, int]:
-        """Each set's class, and the number of classes. Regression has one."""
-        classes = len(self.data.schema.classes)
-        return self.data.target[self.rows()] if classes else np.zeros(len(self.identical.cell), np.int64), classes or 1
+    def by_class(self, label: Ints, *amounts: Array | None) -> Floats:
+        """`(amounts, classes)` sums."""
+        return np.array([np.bincount(label, one, len(self.data.schema.classes) or 1) for one in amounts], float)
 
 
 def originals(parts: Parts[Sets]) -> Parts[Sets] | None:
     """The parts with `original` set; None if no row is a copy."""
-    rows, n_sets, cells, repeats = parts.reduce(_sizes, add_arrays).tolist()
-    if not _ENOUGH_TO_TELL <= n_sets < rows or repeats:  # Frequencies already say what is an observation.
+    n_sets, rows, cells, counted, divisors = np.stack(parts.collect(_sizes), axis=1)
+    n_sets, rows = n_sets.sum(axis=0), rows.sum(axis=0)
+    # Frequencies already say what is an observation.
+    if counted.any() or n_sets.sum() < _ENOUGH_TO_TELL or (n_sets >= (1 - _FEW_REPEATS) * rows).all():
         return None
-    divisor = 1 if cells == n_sets else _common_divisors(parts)  # No rows disagree in a truth table given twice.
-    suspects = _beyond_chance(parts, rows)
-    too_alike, oversampled = _too_alike(suspects, n_sets), _oversampled(parts) & (divisor == 1)
-
-    def marked(one: _Suspects) -> Sets:
-        (order, start, _), (label, classes) = one.sets.identical, one.sets.labels()
-        size = np.where(oversampled[label], lengths(start), np.broadcast_to(divisor, classes)[label])
-        some = one.some[too_alike[label[one.some]]]
-        size[some] = lengths(start)[some]
-        owner, place, original = owners(start), np.arange(len(order)), np.empty(len(order), np.int64)
-        original[order] = place - (place - start[owner]) % size[owner]
-        return one.sets._replace(original=original)
-
-    found = suspects.map(marked)
-    return found if any(found.collect(_has_copies)) else None
+    # A table that is given twice shows it exactly, unless no rows disagree, as in a truth table.
+    is_multiple = (n_sets >= _ENOUGH_TO_TELL) & (cells.sum() < n_sets.sum())
+    divisor = np.where(is_multiple, np.gcd.reduce(divisors.astype(np.int64)), 1)
+    repeats = _repeats(parts, divisor, min(_SAMPLED / n_sets.sum(), 1))
+    copies = _mean_copies(repeats, int(n_sets.argmax()))
+    if not copies.any() and divisor.max() == 1:
+        return None
+    found = repeats.map(functools.partial(_divided, divisor, copies))
+    return found if any(found.collect(lambda sets: np.bincount(np.asarray(sets.original)).max() > 1)) else None
 
 
-def _sizes(sets: Sets) -> Ints:
-    cell = sets.identical.cell
-    return np.array([len(sets.data), len(cell), cell[-1] + 1, sets.data.frequency.max() > 1])
+def _sizes(sets: Sets) -> Floats:
+    """By class: the sets, the rows, the cells that begin with it, the frequencies above 1, and the sizes' divisor."""
+    (order, start, cell), label = sets.identical, sets.label
+    counted = np.add.reduceat(sets.data.frequency[order] > 1, start[:-1])
+    found = sets.by_class(label, None, lengths(start), np.append(1, lengths(cell)), counted)
+    divisor = np.zeros(found.shape[1], np.int64)
+    np.gcd.at(divisor, label, lengths(start))
+    return np.vstack([found, divisor])
 
 
-def _has_copies(sets: Sets) -> bool:
-    assert sets.original is not None
-    return bool(np.bincount(sets.original).max() > 1)
+class _Repeats(NamedTuple):
+    """`some` sets of a part: those with several rows, and those in a sample of the cells.
 
-
-class _Suspects(NamedTuple):
-    """`some` sets, each with one of its `rows`, how many rows are `in_cell` with it, and how many are `expected`."""
+    Attributes:
+        sets: All the sets.
+        some: The positions of these.
+        rows: One row of each.
+        sampled: Its size if it is in the sample, else 0.
+        seen: `(3, some)` how many rows have its features: with its target, with another, and with any.
+        targets: The same, whatever their features, in the sample.
+        is_class: Whether its target is a class, or a number so common that its rows show how their features are spread.
+        expected: As `seen`, were the features independent within each of the three.
+    """
 
     sets: Sets
     some: Ints
     rows: Ints
-    in_cell: Array
-    expected: Floats
-
-
-def _beyond_chance(parts: Parts[Sets], n_rows: int) -> Parts[_Suspects]:
-    """The sets whose features recur far more often than they would, were the features independent."""
-
-    def repeated(sets: Sets) -> _Suspects:
-        in_cell = sets.in_cell()
-        some = (in_cell > 1).nonzero()[0]
-        return _Suspects(sets, some, sets.rows()[some], in_cell[some], np.full(len(some), float(n_rows)))
-
-    def unlikely(one: _Suspects) -> _Suspects:
-        kept = one.in_cell - 1 > _BEYOND_CHANCE * one.expected
-        return _Suspects(one.sets, *(field[kept] for field in one[1:]))  # type: ignore[arg-type]
-
-    suspects, apart = parts.map(repeated), parts.reduce(_apart, np.logical_and.reduce)
-    for feature, is_one_hot in enumerate(np.append(apart, False) | np.append(False, apart)):
-        suspects = _given(suspects, feature, is_one_hot, n_rows)
-    return suspects.map(unlikely)
-
-
-def _apart(sets: Sets) -> Bools:
-    """Which features are 0 wherever the next is not, as in one-hot data."""
-    pairs = itertools.pairwise(sets.data.values.T)
-    return np.array([not np.logical_and(left, right).any() for left, right in pairs], bool)
-
-
-def _given(suspects: Parts[_Suspects], feature: int, is_one_hot: bool, n_rows: int) -> Parts[_Suspects]:
-    """The suspects with `expected` multiplied by the share of the rows that have their value of one feature."""
-    found = _Occurrences.of(suspects, lambda one: one.sets.data.values[:, feature], lambda one: one.rows)
-
-    def update(one: _Suspects) -> _Suspects:
-        values = one.sets.data.values[one.rows, feature]
-        same: Any = found.of_each(values)
-        if is_one_hot:  # The zeros follow from the one beside them.
-            same = np.where(values == 0, n_rows, same)
-        elif len(found.lowest) > _MANY_VALUES and found.has_fractions:
-            same = same - one.in_cell  # A measurement is not likely to recur just because these very rows share it.
-        return one._replace(expected=one.expected * (same / n_rows))
-
-    return suspects.map(update)
-
-
-def _too_alike(suspects: Parts[_Suspects], n_sets: int) -> Bools:
-    """For each class, whether its suspects fall under the first case."""
-
-    def targets(one: _Suspects) -> Any:
-        return one.sets.data.target.reshape(len(one.sets.data), -1)[one.sets.rows(), 0]
-
-    def excess(one: _Suspects) -> Array:
-        by_chance, (label, classes) = 1 - found.of_each(targets(one)[one.some]) / n_sets, one.sets.labels()
-        disagrees = one.in_cell > lengths(one.sets.identical.start)[one.some]
-        return np.bincount(label[one.some], disagrees - _HARDLY_EVER * by_chance, classes)
-
-    found = _Occurrences.of(suspects, targets, lambda one: one.some)
-    return suspects.reduce(excess, add_arrays) <= 0
-
-
-class _Occurrences(NamedTuple):
-    """How many `times` a column has each of some `values`; its few `lowest` values; and whether any is not whole."""
-
-    values: Floats
-    times: Ints
-    lowest: Floats
-    has_fractions: bool
+    sampled: Floats
+    seen: Floats
+    targets: Floats = np.empty(0)
+    is_class: Bools = np.empty(0, bool)
+    expected: Floats = np.empty(0)
 
     @classmethod
-    def of(
-        cls, suspects: Parts[_Suspects], column: Callable[[_Suspects], Floats], at: Callable[[_Suspects], Ints]
-    ) -> "_Occurrences":
-        """For the values `at` some places of the column in each part."""
+    def of(cls, divisor: Ints, share: float, sets: Sets) -> "_Repeats":
+        order, start, cell = sets.identical
+        size, rows = lengths(start) / divisor[sets.label], order[start[:-1]]
+        is_sampled = sets.data.encoded.hashes[rows] % np.uint64(1 << 20) < share * (1 << 20)
+        some = (is_sampled | (size > 1)).nonzero()[0]
+        size, every = size[some], np.bincount(cell, size)[cell[some]]
+        return cls(sets, some, rows[some], size * is_sampled[some], np.array([size, every - size, every]))
 
-        def of_part(one: _Suspects) -> _Occurrences:
-            ordered = np.sort(column(one))
-            times = ordered.searchsorted(values, "right") - ordered.searchsorted(values, "left")
-            lowest = ordered[np.append(ordered[0] == ordered[0], ordered[1:] > ordered[:-1])][: _MANY_VALUES + 1]
-            return cls(values, times, lowest, bool((np.floor(ordered) < ordered).any()))
-
-        def add(parts: list[_Occurrences]) -> _Occurrences:
-            _, times, lowest, has_fractions = zip(*parts, strict=True)
-            return cls(values, add_arrays(times), _union([*lowest])[: _MANY_VALUES + 1], any(has_fractions))
-
-        values = suspects.reduce(lambda one: np.unique(column(one)[at(one)]), _union)
-        return suspects.reduce(of_part, add)
-
-    def of_each(self, values: Floats) -> Ints:
-        """How often each of these occurs."""
-        return self.times[self.values.searchsorted(values)]
+    def keys(self, columns: slice) -> Array:
+        """`(2, some)` hashes of the values in some columns, with the target and without."""
+        data, alone = self.sets.data, np.ones(len(self.rows), np.uint64)
+        absorb(alone, data.values[:, columns][self.rows].astype(float))
+        return np.array([absorb(alone.copy(), np.column_stack([data.target[self.rows]]).astype(float)), alone])
 
 
-def _union(arrays: list[Floats]) -> Floats:
-    return np.unique(np.concatenate(arrays))
+class _Tally(NamedTuple):
+    """How many sampled `rows` have each of the `keys` of some columns, and the values of those that are not whole."""
+
+    keys: Array
+    rows: Floats
+    fractions: Floats
+
+    @classmethod
+    def of(cls, columns: slice, repeats: Parts[_Repeats]) -> "_Tally":
+        def merged(keys: Array, rows: Floats, fractions: Floats) -> _Tally:
+            distinct, which = np.unique(keys, return_inverse=True)
+            return cls(distinct, np.bincount(which, rows, len(distinct)), np.unique(fractions)[: _MANY_VALUES + 1])
+
+        def of_part(one: _Repeats) -> _Tally:
+            at = one.sampled.nonzero()[0]
+            values = one.sets.data.values[:, columns][one.rows[at]]
+            keys = one._replace(rows=one.rows[at]).keys(columns)
+            return merged(keys.ravel(), np.tile(one.sampled[at], 2), values[np.floor(values) < values])
+
+        return repeats.reduce(of_part, lambda tallies: merged(*map(np.concatenate, zip(*tallies, strict=True))))
+
+    def alike(self, keys: Array) -> Floats:
+        """As `_Repeats.seen`, for the rows that share these values."""
+        at = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
+        same, every = np.where(self.keys[at] == keys, self.rows[at], 0)
+        return np.array([same, every - same, every])
 
 
-def _common_divisors(parts: Parts[Sets]) -> Ints:
-    """For each class, the number that its identical rows come in under the second case; or 1."""
+def _repeats(parts: Parts[Sets], divisor: Ints, share: float) -> Parts[_Repeats]:
+    """The repeats, with what is expected of them."""
 
-    def of_part(sets: Sets) -> Ints:
-        label, classes = sets.labels()
-        divisor = np.zeros(classes, np.int64)
-        np.gcd.at(divisor, label, lengths(sets.identical.start))
-        return np.array([divisor, np.bincount(label, minlength=classes)])
+    def start(tally: _Tally, one: _Repeats) -> _Repeats:
+        targets = tally.alike(one.keys(slice(0)))
+        is_class = ((targets[0] - one.sampled) * _MANY_VALUES > targets[1]) | bool(one.sets.data.schema.classes)
+        others = targets - np.outer([1, 0, 0], one.sampled * ~is_class)  # A rare number is no likelier for its copies.
+        return one._replace(targets=targets, is_class=is_class, expected=others / share)
 
-    divisors, n_sets = np.stack(parts.collect(of_part), axis=1)
-    return np.where(n_sets.sum(axis=0) >= _ENOUGH_TO_TELL, np.gcd.reduce(divisors), 1)
+    def given(columns: slice, tally: _Tally, one: _Repeats) -> _Repeats:
+        alike = tally.alike(one.keys(columns))
+        if len(tally.fractions) > _MANY_VALUES:  # A measurement is not likely just because these very rows share it.
+            alike -= one.seen * (one.sampled > 0)
+        shares = alike / np.maximum(one.targets, 1)
+        return one._replace(expected=one.expected * np.where(one.is_class, shares, shares[2]))
+
+    repeats = parts.map(functools.partial(_Repeats.of, divisor, share))
+    repeats = repeats.map(functools.partial(start, _Tally.of(slice(0), repeats)))
+    # One-hot columns are far from independent, so each run of them is taken as one feature.
+    ends = np.append(parts.reduce(_overlaps, np.logical_or.reduce), True).nonzero()[0] + 1
+    for columns in itertools.starmap(slice, itertools.pairwise([0, *ends])):
+        repeats = repeats.map(functools.partial(given, columns, _Tally.of(columns, repeats)))
+    return repeats
 
 
-def _oversampled(parts: Parts[Sets]) -> Bools:
-    """For each class, whether it falls under the third case. It must be large, and have few single rows."""
-
-    def of_part(sets: Sets) -> Floats:
-        (label, classes), size = sets.labels(), lengths(sets.identical.start)
-        return np.array([np.bincount(label, each, classes) for each in (None, size == 1, size, sets.in_cell() > size)])
-
-    n_sets, singles, rows, shared = parts.reduce(of_part, add_arrays)
-    likely = (shared >= _ENOUGH_TO_TELL) & (singles <= _FEW * n_sets) & (3 * rows >= rows.max())
-    likely &= n_sets < n_sets.max()
-    return np.array([is_likely and _lies_on_top(parts, label) for label, is_likely in enumerate(likely)], bool)
+def _overlaps(sets: Sets) -> Bools:
+    """Which features are not 0 in some row where the next is not either."""
+    pairs = itertools.pairwise(sets.data.values.T)
+    return np.array([np.logical_and(left, right).any() for left, right in pairs], bool)
 
 
-def _lies_on_top(parts: Parts[Sets], label: int) -> bool:
-    """Whether many cells lack a class, and its clumps are of like size and unrelated to the other rows in their cells.
+def _mean_copies(repeats: Parts[_Repeats], largest: int) -> Floats:
+    """For each class, how many copies a row has on average; 0 if its excess could be chance or have another cause."""
 
-    Where a class is really common, it takes the place of other rows, and large cells have more of both. Cells with
-    a value that the class never has are left out, since that value may be both rare and the reason for its absence.
-    """
+    def sums(one: _Repeats) -> Floats:
+        (size, _, in_cell), usual = one.seen, one.expected
+        same, other, every = one.seen - [[1], [0], [1]] - usual  # A row does not count itself.
+        # A few very common cells, such as that of the rows without any value, must not decide for all.
+        weight = np.minimum(_COMMON * (1 + usual[2]) / in_cell, 1) ** 2 / (1 + usual[0])
+        odds = np.maximum(one.targets[0] / np.maximum(one.targets[1], 1), one.is_class)
+        variances = 2 * usual[0] * weight, size * usual[1] * odds**2 * weight
+        terms = 1, same, *variances, other * odds, -other, same - every
+        return one.sets.by_class(one.sets.label[one.some], *(one.sampled * weight * term for term in terms))
 
-    def values(sets: Sets) -> Floats:
-        return np.nan_to_num(sets.data.values[sets.rows()].T, nan=np.inf)
+    weight, excess, variance, other_variance, *causes = repeats.reduce(sums, add_arrays)
+    explained = np.max(causes, axis=0) - np.sqrt(other_variance)
+    are_copies = (excess > 3 * np.sqrt(variance)) & (explained <= _OTHER_CAUSES * excess)
+    copies = np.divide(excess, weight, np.zeros(len(weight)), where=are_copies)
+    if len(copies) > 1:  # Nobody oversamples the largest class, but it often has common cells to itself.
+        copies[largest] = min(copies[largest], np.delete(copies, largest).max() + _FEW_REPEATS)
+    return copies.round(6)  # The order in which parts are added must not matter.
 
-    def moments(sets: Sets) -> Floats:
-        """Sums of products of 1, the class's rows and the other rows, over the cells with it and without."""
-        cell, size, own = sets.identical.cell, lengths(sets.identical.start), sets.labels()[0] == label
-        possible = np.all([np.isin(*pair) for pair in zip(values(sets), seen, strict=True)], axis=0)
-        clump, others = np.bincount(cell, size * own), np.bincount(cell, size * (possible & ~own))
-        cells = np.array([np.ones(len(clump)), clump, others])[:, others > 0]
-        return np.array([some @ some.T for some in (cells[:, cells[1] > 0], cells[:, cells[1] == 0])])
 
-    seen = parts.reduce(
-        lambda sets: [np.unique(column) for column in values(sets)[:, sets.labels()[0] == label]],
-        lambda found: [_union([*columns]) for columns in zip(*found, strict=True)],
-    )
-    shared, lacking = parts.reduce(moments, add_arrays)
-    if lacking[0, 0] < max(_FEW * shared[0, 0], _ENOUGH_TO_TELL):
-        return False
-    mean = shared[0] / shared[0, 0]
-    spread = np.maximum(shared / shared[0, 0] - np.outer(mean, mean), 0)
-    usual, beside = lacking[0, 2] / lacking[0, 0], shared[1, 2] / shared[0, 1]
-    displaces = usual - beside > min(mean[1] / 2, usual / 4)
-    is_related = spread[1, 2] > _UNRELATED * np.sqrt(spread[1, 1] * spread[2, 2])
-    return not (displaces or is_related or spread[1, 1] > mean[1] ** 2)
+def _divided(divisor: Ints, copies: Floats, one: _Repeats) -> Sets:
+    """The sets divided into originals. The share of a row's fellows that are copies is `copies` to `expected`."""
+    (order, start, _), label = one.sets.identical, one.sets.label
+    units, mean = lengths(start) // divisor[label], copies[label[one.some]]
+    copied = np.divide(mean, mean + one.expected[0], np.zeros(len(mean)), where=mean > 0)
+    count, owner, original = units.copy(), owners(start), np.empty(len(order), np.int64)
+    count[one.some] = np.rint(one.seen[0] / (1 + (one.seen[0] - 1) * copied))
+    unit = (np.arange(len(order)) - start[owner]) // divisor[label[owner]]
+    original[order] = start[owner] + unit * count[owner] // units[owner]
+    return one.sets._replace(original=original)

@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
+import dtframework as dt
 from dtframework.data import make_dataset, with_copies
 
 
@@ -94,3 +95,42 @@ def test_a_class_that_is_really_absent_from_many_cells_is_not_copies(where, risk
     X = bands(random, 20_000, skew)
     high = {"one value": X[:, 0] == 0, "either": (X[:, :2] == 0).any(axis=1), "parity": X.sum(axis=1) % 2 == 0}[where]
     assert copies(X, random.random(len(X)) < np.take(risks, high)) is None
+
+
+@pytest.mark.parametrize("shape", [(5, 4), (2, 8)])
+@pytest.mark.parametrize("how", ["bootstrap", "oversampled"])
+def test_dense_banded_noise_is_still_noise_once_it_is_resampled(how, shape):
+    random = np.random.default_rng(0)
+    X, y = random.integers(0, shape[0], (5000, shape[1])), random.random(5000) < (0.5 if how == "bootstrap" else 0.3)
+    oversampled = np.append(np.flatnonzero(~y), random.choice(np.flatnonzero(y), np.sum(~y)))
+    rows = random.integers(5000, size=5000) if how == "bootstrap" else oversampled
+    assert dt.Builder().build(X[rows], y[rows]).n_leaves <= 5
+    assert dt.compare("id3", X[rows], y[rows], folds=5).summary()[0]["score"] == pytest.approx(0.5, abs=0.035)
+
+
+def test_a_bootstrap_of_bands_keeps_its_effect_and_gives_a_row_one_copy_on_average():
+    random = np.random.default_rng(0)
+    X, rows = random.integers(0, 5, (5000, 4)), random.integers(5000, size=5000)
+    X, y = X[rows], (random.random(5000) < np.where(X[:, 0] > 1, 0.6, 0.3))[rows]
+    assert copies(X, y).mean() == pytest.approx(2, abs=0.3)
+    assert {node.feature for node in dt.Builder().build(X, y).walk() if not node.is_leaf} == {"x0"}
+
+
+def test_a_bootstrap_of_numbers_is_found_among_bands():
+    random = np.random.default_rng(0)
+    X, y, rows = random.integers(0, 3, (2000, 3)), random.normal(size=2000), random.integers(2000, size=2000)
+    assert np.mean(copies(X[rows], y[rows]) == np.bincount(rows)[rows]) > 0.99
+
+
+def test_one_very_common_cell_does_not_hide_a_bootstrap():
+    random = np.random.default_rng(0)
+    X, y, rows = random.normal(size=(2000, 6)), random.random(2000) < 0.5, random.integers(2000, size=2000)
+    X[:150] = np.nan
+    assert (copies(X[rows], y[rows]) == np.bincount(rows)[rows])[rows >= 150].all()
+
+
+def test_a_large_table_is_judged_by_a_sample_and_marked_in_full():
+    random = np.random.default_rng(0)
+    X, y, rows = random.normal(size=(60_000, 2)), random.random(60_000) < 0.5, random.integers(60_000, size=60_000)
+    assert (copies(X[rows], y[rows]) == np.bincount(rows)[rows]).all()
+    assert copies(random.integers(0, 15, (60_000, 4)), y) is None
