@@ -1,10 +1,10 @@
 """`compare`: cross-validates several builders on the same folds."""
 
 import contextlib
+import functools
 import inspect
 import os
 from collections.abc import Callable, Iterator, Mapping
-from time import perf_counter
 from typing import Any, NamedTuple
 
 import attrs
@@ -16,6 +16,7 @@ from dtframework.data import Dataset, Schema, Table, as_table, divisions, labels
 from dtframework.data.divisions import Division, check_count
 from dtframework.data.sampling import Sampling
 from dtframework.data.subsets import rows_of
+from dtframework.data.trials import Trial, trials
 from dtframework.data.weighting import cost_matrix
 from dtframework.errors import DataError, DTFrameworkError, StrategyError
 from dtframework.nodes.measure import decide
@@ -226,9 +227,12 @@ def compare(
             asked = np.asarray(asked)
             total, parts = divisions.given(dataset, asked[kept] if len(asked) == len(table) else asked, repeats)
         result._schemas[name], result._costs[name] = dataset.schema, cost_matrix(costs, dataset.schema)
-        trials = _trials(named, _Source(given, table, dataset, kept), parts, scoring)
-        for step, (label, fold) in enumerate(trials, 1):
-            result._folds.setdefault((name, label), []).append(fold)
+        for builder in named.values():
+            _warm_up(builder, dataset)
+        growers = [functools.partial(_build, builder) for builder in named.values()]
+        score = functools.partial(_scored, _Source(given, table, dataset, kept), scoring)
+        for step, (grower, fold) in enumerate(trials(parts, growers, score), 1):
+            result._folds.setdefault((name, [*named][grower]), []).append(fold)
             if progress:
                 progress((done + step / (total * len(named))) / len(tables))
     for (name, label), tried in result._folds.items():
@@ -314,36 +318,30 @@ def _encoded(builders: dict[str, Builder], table: Any, target: Any, options: dic
     return make_dataset(table, target, side_features=features, **options)
 
 
-def _trials(
-    builders: dict[str, Builder], source: _Source, parts: Iterator[Division], scoring: Mapping[str, Callable[..., Any]]
-) -> Iterator[tuple[str, _Fold]]:
-    """Each builder's name and result, on each division in turn."""
-    for builder in builders.values():
-        _warm_up(builder, source.dataset)
-    for part in parts:
-        for name, builder in builders.items():
-            yield name, _try(builder, source, part, scoring)
-
-
 def _warm_up(builder: Builder, data: Dataset) -> None:
     """Load the kernels that a builder needs, or the first one to be timed would pay for all."""
     with contextlib.suppress(DTFrameworkError):  # So few rows may not suit it. Real faults recur on the folds.
         builder.build(data.take(np.arange(0, len(data), max(len(data) // 40, 1))))
 
 
-def _try(builder: Builder, source: _Source, part: Division, scoring: Mapping[str, Callable[..., Any]]) -> _Fold:
-    repeat, place, fold, rest, held, positions = part
-    own = {name: column for name, column in rest.side.items() if name in builder.criterion.side_columns}
-    began = perf_counter()
-    tree = builder.build(attrs.evolve(rest, side=own))
-    seconds = perf_counter() - began
+def _build(builder: Builder, rows: Dataset) -> Tree:
+    own = {name: column for name, column in rows.side.items() if name in builder.criterion.side_columns}
+    return builder.build(attrs.evolve(rows, side=own))
+
+
+def _scored(
+    source: _Source, scoring: Mapping[str, Callable[..., Any]], trial: Trial[Division, Tree]
+) -> tuple[int, _Fold]:
+    """The position of a trial's builder, and its result."""
+    part, grower, tree, seconds = trial
+    repeat, place, fold, _, held, positions = part
     store, value = tree.store, predicted(tree.store, held)
     label = decide(value, store.costs) if tree.classes else np.zeros(0, int)
     loss = None if tree.classes or store.outputs == tree.schema.targets else tree.evaluate(held)["loss"]
     weights = held.weights * (source.dataset.frequency.sum() / source.dataset.weights.sum())
     custom = {name: _custom_score(name, function, tree, source, part) for name, function in scoring.items()}
     rows = (source.positions[positions], held.frequency, held.target, weights)
-    return _Fold(repeat, place, fold, *rows, value, label, store.outputs, loss, custom, tree.n_leaves, seconds)
+    return grower, _Fold(repeat, place, fold, *rows, value, label, store.outputs, loss, custom, tree.n_leaves, seconds)
 
 
 def _custom_score(name: str, function: Callable[..., Any], tree: Tree, source: _Source, part: Division) -> float | None:

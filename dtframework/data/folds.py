@@ -19,7 +19,14 @@ from dtframework.data.parts import LocalParts, Parts
 from dtframework.errors import DataError
 
 
-def folds(data: Dataset, count: int, seed: int = 0) -> Iterator[tuple[Dataset, Dataset]]:
+class Fold(NamedTuple):
+    """The rows to grow from, and those that are held out to score."""
+
+    rest: Dataset
+    held: Dataset
+
+
+def folds(data: Dataset, count: int, seed: int = 0) -> Iterator[Fold]:
     """For each of `count` folds, the rows to grow from and those to score. A fold is skipped if either is empty.
 
     With a time, the rows are cut into `count + 1` periods, and each but the first is scored, the latest first.
@@ -30,7 +37,7 @@ def folds(data: Dataset, count: int, seed: int = 0) -> Iterator[tuple[Dataset, D
         >>> sorted(held.values[:, 0].tolist() for rest, held in folds(data, 3))
         [[0.0, 2.0], [1.0, 3.0], [4.0, 5.0]]
     """
-    return ((rest, held) for rest, held, _ in _folds(data, count, seed))
+    return (Fold(rest, held) for rest, held, _ in _folds(data, count, seed))
 
 
 def folds_with_rows(data: Dataset, count: int, seed: int) -> Iterator[tuple[Dataset, Dataset, Ints]]:

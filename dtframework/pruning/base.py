@@ -4,7 +4,7 @@ import abc
 import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import attrs
 import numpy as np
@@ -12,8 +12,9 @@ import numpy as np
 from dtframework import registry
 from dtframework.arrays import Array, Floats
 from dtframework.data import Dataset, conform
-from dtframework.data.folds import folds
+from dtframework.data.folds import Fold, folds
 from dtframework.data.sampling import Sampling
+from dtframework.data.trials import Trial, trials
 from dtframework.errors import DataError, StrategyError, blame
 from dtframework.nodes.node import Node
 from dtframework.nodes.replay import with_rows_if_own, without_rows
@@ -23,6 +24,7 @@ from dtframework.registry import Strategy
 from dtframework.stopping.base import StoppingRule
 from dtframework.tree import Tree
 
+Score = TypeVar("Score")
 Grow = Callable[..., Tree]
 """Takes a `Dataset`, and then any stopping rules to add to the Builder's."""
 
@@ -70,21 +72,22 @@ class Training:
 
     def folds(self, count: int) -> Iterator[tuple[Tree, Dataset]]:
         """Cross-validate: for each fold, a tree grown without it (and meant only for it), and its rows."""
-        grow = self._grow_fold or self.grow
-        return ((grow(rest), held) for rest, held in folds(self.data, count, self.seed))
+        return self._trials(count, lambda trial: (trial.tree, trial.division.held))
 
     def cross_validate(
         self, count: int, score: Callable[[Tree, Dataset], Floats], enough: float = math.inf
     ) -> list[Floats]:
         """`score(tree, held_out_rows)` for each of the `folds`, until `enough` distinct rows have been held out."""
         scores = []
-        for grown, held in self.folds(count):
-            scores.append(score(grown, held))
-            del grown  # Its arrays should go before the next tree makes its own.
+        for found, held in self._trials(count, lambda one: (score(one.tree, one.division.held), one.division.held)):
+            scores.append(found)
             enough -= (held.frequency if held.copies is None else held.frequency / held.copies).sum()
             if enough <= 0:
                 break
         return scores
+
+    def _trials(self, count: int, score: Callable[[Trial[Fold, Tree]], Score]) -> Iterator[Score]:
+        return trials(folds(self.data, count, self.seed), [self._grow_fold or self.grow], score)
 
     def under(self, *rules: StoppingRule) -> "Training":
         """The same, with more stopping rules for every tree that it grows."""
