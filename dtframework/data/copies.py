@@ -28,7 +28,7 @@ from dtframework.data.parts import Parts, add_arrays
 
 _ENOUGH_TO_TELL = 30  # Distinct rows. Fewer may be a short list of cases, repeated in round numbers.
 _FEW_REPEATS = 0.01  # A share of a class that is too small to move a score.
-_SAMPLED = 20_000  # Sets.
+_SAMPLED = 5000  # Sets.
 _MANY_VALUES = 100
 _COMMON = 10  # A cell counts as if it had at most so many times the rows that chance gives it.
 _OTHER_CAUSES = 0.25  # The most of an excess that related features or an effect may explain.
@@ -91,12 +91,14 @@ def originals(parts: Parts[Sets]) -> Parts[Sets] | None:
     if counted.any() or n_sets.sum() < _ENOUGH_TO_TELL or (n_sets >= (1 - _FEW_REPEATS) * rows).all():
         return None
     # A table that is given twice shows it exactly, unless no rows disagree, as in a truth table.
-    is_multiple = (n_sets >= _ENOUGH_TO_TELL) & (cells.sum() < n_sets.sum())
-    divisor = np.where(is_multiple, np.gcd.reduce(divisors.astype(np.int64)), 1)
-    repeats = _repeats(parts, divisor, min(_SAMPLED / n_sets.sum(), 1))
-    copies = _mean_copies(repeats, int(n_sets.argmax()))
+    some_disagree = bool(cells.sum() < n_sets.sum())
+    divisor = np.where((n_sets >= _ENOUGH_TO_TELL) & some_disagree, np.gcd.reduce(divisors.astype(np.int64)), 1)
+    share = np.minimum(_SAMPLED / np.clip(n_sets * len(n_sets), 1, n_sets.sum()), 1)  # More of a rare class.
+    repeats = _repeats(parts, divisor, share, every=False)
+    copies = _mean_copies(repeats, int(n_sets.argmax()), some_disagree)
     if not copies.any() and divisor.max() == 1:
         return None
+    repeats = _repeats(parts, divisor, share, every=True) if share.min() < 1 else repeats
     found = repeats.map(functools.partial(_divided, divisor, copies))
     return found if any(found.collect(lambda sets: np.bincount(np.asarray(sets.original)).max() > 1)) else None
 
@@ -112,15 +114,15 @@ def _sizes(sets: Sets) -> Floats:
 
 
 class _Repeats(NamedTuple):
-    """`some` sets of a part: those with several rows, and those in a sample of the cells.
+    """`some` sets of a part: those in a sample, and perhaps every other with several rows.
 
     Attributes:
         sets: All the sets.
         some: The positions of these.
         rows: One row of each.
-        sampled: Its size if it is in the sample, else 0.
+        sampled: How many rows it stands for in the sample, or 0. Each row gives its set a chance to be in it.
         seen: `(3, some)` how many rows have its features: with its target, with another, and with any.
-        targets: The same, whatever their features, in the sample.
+        targets: The same, whatever their features.
         is_class: Whether its target is a class, or a number so common that its rows show how their features are spread.
         expected: As `seen`, were the features independent within each of the three.
     """
@@ -135,19 +137,24 @@ class _Repeats(NamedTuple):
     expected: Floats = np.empty(0)
 
     @classmethod
-    def of(cls, divisor: Ints, share: float, sets: Sets) -> "_Repeats":
+    def of(cls, divisor: Ints, share: Floats, every: bool, sets: Sets) -> "_Repeats":
         order, start, cell = sets.identical
         size, rows = lengths(start) / divisor[sets.label], order[start[:-1]]
-        is_sampled = sets.data.encoded.hashes[rows] % np.uint64(1 << 20) < share * (1 << 20)
-        some = (is_sampled | (size > 1)).nonzero()[0]
-        size, every = size[some], np.bincount(cell, size)[cell[some]]
-        return cls(sets, some, rows[some], size * is_sampled[some], np.array([size, every - size, every]))
+        hashes = _with_target(sets.data.encoded.hashes[rows], sets.data, rows)
+        sampled = np.where(hashes < share[sets.label] * size * 2.0**64, np.maximum(size, 1 / share[sets.label]), 0)
+        some = ((sampled > 0) | (every & (size > 1))).nonzero()[0]
+        size, in_cell = size[some], np.bincount(cell, size)[cell[some]]
+        return cls(sets, some, rows[some], sampled[some], np.array([size, in_cell - size, in_cell]))
 
     def keys(self, columns: slice) -> Array:
         """`(2, some)` hashes of the values in some columns, with the target and without."""
         data, alone = self.sets.data, np.ones(len(self.rows), np.uint64)
         absorb(alone, data.values[:, columns][self.rows].astype(float))
-        return np.array([absorb(alone.copy(), np.column_stack([data.target[self.rows]]).astype(float)), alone])
+        return np.array([_with_target(alone, data, self.rows), alone])
+
+
+def _with_target(hashes: Array, data: Dataset, rows: Ints) -> Array:
+    return absorb(hashes.copy(), np.column_stack([data.target[rows]]).astype(float))
 
 
 class _Tally(NamedTuple):
@@ -161,7 +168,7 @@ class _Tally(NamedTuple):
     def of(cls, columns: slice, repeats: Parts[_Repeats]) -> "_Tally":
         def merged(keys: Array, rows: Floats, fractions: Floats) -> _Tally:
             distinct, which = np.unique(keys, return_inverse=True)
-            return cls(distinct, np.bincount(which, rows, len(distinct)), np.unique(fractions)[: _MANY_VALUES + 1])
+            return cls(distinct, np.bincount(which, rows).astype(float), np.unique(fractions)[: _MANY_VALUES + 1])
 
         def of_part(one: _Repeats) -> _Tally:
             at = one.sampled.nonzero()[0]
@@ -178,23 +185,23 @@ class _Tally(NamedTuple):
         return np.array([same, every - same, every])
 
 
-def _repeats(parts: Parts[Sets], divisor: Ints, share: float) -> Parts[_Repeats]:
+def _repeats(parts: Parts[Sets], divisor: Ints, share: Floats, every: bool) -> Parts[_Repeats]:
     """The repeats, with what is expected of them."""
 
     def start(tally: _Tally, one: _Repeats) -> _Repeats:
         targets = tally.alike(one.keys(slice(0)))
         is_class = ((targets[0] - one.sampled) * _MANY_VALUES > targets[1]) | bool(one.sets.data.schema.classes)
         others = targets - np.outer([1, 0, 0], one.sampled * ~is_class)  # A rare number is no likelier for its copies.
-        return one._replace(targets=targets, is_class=is_class, expected=others / share)
+        return one._replace(targets=targets, is_class=is_class, expected=others)
 
     def given(columns: slice, tally: _Tally, one: _Repeats) -> _Repeats:
         alike = tally.alike(one.keys(columns))
         if len(tally.fractions) > _MANY_VALUES:  # A measurement is not likely just because these very rows share it.
-            alike -= one.seen * (one.sampled > 0)
+            alike = np.maximum(alike - one.seen * one.sampled / one.seen[0], 0)
         shares = alike / np.maximum(one.targets, 1)
         return one._replace(expected=one.expected * np.where(one.is_class, shares, shares[2]))
 
-    repeats = parts.map(functools.partial(_Repeats.of, divisor, share))
+    repeats = parts.map(functools.partial(_Repeats.of, divisor, share, every))
     repeats = repeats.map(functools.partial(start, _Tally.of(slice(0), repeats)))
     # One-hot columns are far from independent, so each run of them is taken as one feature.
     ends = np.append(parts.reduce(_overlaps, np.logical_or.reduce), True).nonzero()[0] + 1
@@ -209,7 +216,7 @@ def _overlaps(sets: Sets) -> Bools:
     return np.array([np.logical_and(left, right).any() for left, right in pairs], bool)
 
 
-def _mean_copies(repeats: Parts[_Repeats], largest: int) -> Floats:
+def _mean_copies(repeats: Parts[_Repeats], largest: int, some_disagree: bool) -> Floats:
     """For each class, how many copies a row has on average; 0 if its excess could be chance or have another cause."""
 
     def sums(one: _Repeats) -> Floats:
@@ -218,12 +225,13 @@ def _mean_copies(repeats: Parts[_Repeats], largest: int) -> Floats:
         # A few very common cells, such as that of the rows without any value, must not decide for all.
         weight = np.minimum(_COMMON * (1 + usual[2]) / in_cell, 1) ** 2 / (1 + usual[0])
         odds = np.maximum(one.targets[0] / np.maximum(one.targets[1], 1), one.is_class)
-        variances = 2 * usual[0] * weight, size * usual[1] * odds**2 * weight
+        doubt = np.where(one.is_class, odds, 3)  # A rare number seldom recurs for another cause, so ask more of one.
+        variances = np.array([2 * usual[0] / size, usual[1] * doubt**2]) * one.sampled * weight
         terms = 1, same, *variances, other * odds, -other, same - every
         return one.sets.by_class(one.sets.label[one.some], *(one.sampled * weight * term for term in terms))
 
     weight, excess, variance, other_variance, *causes = repeats.reduce(sums, add_arrays)
-    explained = np.max(causes, axis=0) - np.sqrt(other_variance)
+    explained = np.max(causes, axis=0) - some_disagree * np.sqrt(other_variance)  # Without noise it is exact.
     are_copies = (excess > 3 * np.sqrt(variance)) & (explained <= _OTHER_CAUSES * excess)
     copies = np.divide(excess, weight, np.zeros(len(weight)), where=are_copies)
     if len(copies) > 1:  # Nobody oversamples the largest class, but it often has common cells to itself.

@@ -134,3 +134,15 @@ def test_a_large_table_is_judged_by_a_sample_and_marked_in_full():
     X, y, rows = random.normal(size=(60_000, 2)), random.random(60_000) < 0.5, random.integers(60_000, size=60_000)
     assert (copies(X[rows], y[rows]) == np.bincount(rows)[rows]).all()
     assert copies(random.integers(0, 15, (60_000, 4)), y) is None
+
+
+def test_a_small_bootstrap_of_numbers_is_found_among_bands():
+    for random in map(np.random.default_rng, range(20)):
+        X, y, rows = random.integers(0, 4, (150, 4)), random.normal(size=150), random.integers(150, size=150)
+        assert copies(X[rows], y[rows]) is not None
+
+
+def test_many_numbers_in_a_few_cells_only_coincide():
+    random = np.random.default_rng(0)
+    y = np.where(random.random(60_000) < 0.3, 0, random.lognormal(5, 1, 60_000).round(2))
+    assert copies(random.integers(0, 2, (60_000, 2)), y) is None
