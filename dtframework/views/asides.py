@@ -1,5 +1,6 @@
 """`Asides`: which branches say where missing and unseen values go, and the notes that cover the others."""
 
+import functools
 from collections.abc import Iterable
 
 import numpy as np
@@ -31,15 +32,36 @@ class Asides:
         """Whether the branches of a node say where missing values go."""
         return not self._is_covered[node]
 
-    def _names_unseen(self, branch: Branch) -> bool:
-        return self._unseen and (self._unseen_stop or branch.node != self._largest[branch.parent])
+    def _names_unseen(self, node: int, parent: int) -> bool:
+        return self._unseen and (self._unseen_stop or node != self._largest[parent])
 
     def of(self, branch: Branch) -> str:
         """The words after a branch's test, such as `or missing`."""
         if branch.condition is None:
             return ""
-        missing, unseen = self.names_missing(branch.parent), self._names_unseen(branch)
+        missing, unseen = self.names_missing(branch.parent), self._names_unseen(branch.node, branch.parent)
         return branch.condition.aside(missing=missing, unseen=unseen, starred=True)
+
+    def rule(self, branch: Branch) -> str:
+        """All the conditions on the way to a branch's end, each with what `of` says at any split on its feature."""
+        missing, unseen = self._named_above[branch.node]
+        if branch.stops:
+            missing |= 1 << self._outline.column(branch.node)
+        texts = (
+            condition.text(aside=condition.aside(missing=bool(missing >> at & 1), unseen=bool(unseen >> at & 1)))
+            for at, condition in branch.path.items()
+        )
+        return " and ".join(texts) or "all rows"
+
+    @functools.cached_property
+    def _named_above(self) -> list[tuple[int, int]]:
+        """For each node, a bit for each feature whose missing values its path names; and the same for unseen ones."""
+        named = [(0, 0)]
+        for node, parent in enumerate(self._outline.store.parent.tolist()[1:], 1):
+            (missing, unseen), bit = named[parent], 1 << self._outline.column(parent)
+            is_named = self.names_missing(parent), bool(self._names_unseen(node, parent))
+            named.append((missing | bit * is_named[0], unseen | bit * is_named[1]))
+        return named
 
     def notes(self, branches: Iterable[Branch], place: str = "branch") -> list[str]:
         """Sentences for all that `of` leaves unsaid about some branches. A `place` is what holds a branch's words."""
@@ -50,7 +72,9 @@ class Asides:
         if covered:
             first = "follow surrogate splits, or else " * any(map(self._outline.has_surrogates, covered))
             ways["missing"] = first + ("are shared among the branches by size" if self._spreads else largest)
-        if self._unseen and any("unseen" in test.aside() and not self._names_unseen(b) for b, test in tests):
+        if self._unseen and any(
+            "unseen" in test.aside() and not self._names_unseen(b.node, b.parent) for b, test in tests
+        ):
             ways = {"missing and unseen": largest} if ways.get("missing") == largest else ways | {"unseen": largest}
         notes = [f"{what.capitalize()} values {way}, unless a {place} says otherwise." for what, way in ways.items()]
         if any(test.detours and "*" in self.of(branch) for branch, test in tests):

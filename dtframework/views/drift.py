@@ -12,6 +12,7 @@ from dtframework.nodes.evidence import kish_size
 from dtframework.nodes.store import NodeStore
 from dtframework.support.tolerance import LOOSE_TIE
 from dtframework.views import arrivals
+from dtframework.views.asides import Asides
 from dtframework.views.outline import Outline
 from dtframework.views.rates import observed, training_squares
 from dtframework.views.scores import Scores, sizes
@@ -56,7 +57,9 @@ def drift(outline: Outline, data: Any, sampling: Sampling) -> Drift:
     nodes = [branch.node for branch in ends]
     columns = {"rows": old_rows, "new_rows": new_rows, "share": old, "new_share": new, "psi": psi}
     details = Records.from_columns(
-        {"id": nodes} | {name: column[nodes] for name, column in columns.items()} | {"rule": [b.rule for b in ends]}
+        {"id": nodes}
+        | {name: column[nodes] for name, column in columns.items()}
+        | {"rule": [*map(Asides(outline, unseen=True).rule, ends)]}
     )
     unseen, is_unseen = _unseen(store, table, rows, is_counted)
     figures = {

@@ -14,6 +14,7 @@ from dtframework.errors import DataError
 from dtframework.nodes.replay import summarise_all
 from dtframework.nodes.summary import Objective
 from dtframework.views import arrivals
+from dtframework.views.asides import Asides
 from dtframework.views.outline import Outline
 from dtframework.views.rates import event_of, means, quotient, rates, training_rates
 from dtframework.views.table import Records
@@ -63,7 +64,8 @@ def _predicts_means(outline: Outline) -> bool:
 def _records(outline: Outline, event: int | None, new: Columns, figures: Columns) -> Records:
     """Each of the `new` columns follows the training column that it is keyed by, and the `figures` follow those."""
     store, summary = outline.store, outline.summary
-    rules = {branch.node: branch.rule for branch in outline.walk() if not branch.stops}
+    asides = Asides(outline, unseen=True)
+    rules = {branch.node: asides.rule(branch) for branch in outline.walk() if not branch.stops}
     columns: Columns = {"id": range(len(store)), "parent": [None, *store.parent[1:].tolist()], "is_leaf": store.is_leaf}
     training = {"rows": summary.rows} | ({"weight": summary.weight} if outline.is_weighted or "weight" in new else {})
     if outline.classes:

@@ -48,11 +48,6 @@ class Branch(NamedTuple):
         condition = self.condition
         return condition is None or not self.stops or bool(condition.n_categories or condition.missing)
 
-    @property
-    def rule(self) -> str:
-        """The merged conditions in words."""
-        return " and ".join(map(str, self.path.values())) or "all rows"
-
 
 ROOT = Branch(0, -1, 0, None, {})
 _LONGEST_EVENT = 20

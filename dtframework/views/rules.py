@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from dtframework.data import encode, encode_row, is_row
+from dtframework.views.asides import Asides
 from dtframework.views.conditions import Condition
 from dtframework.views.explanation import cost_notes
 from dtframework.views.node_table import contrast_columns
@@ -21,6 +22,7 @@ class Rule:
     """The conditions that lead to one end of a tree, and the prediction there. `str` words it."""
 
     _outline: Outline
+    _asides: Asides
     _branch: Branch
 
     @property
@@ -30,7 +32,7 @@ class Rule:
 
     @property
     def conditions(self) -> tuple[Condition, ...]:
-        """One condition for each feature tested on the way, in the order first met."""
+        """One condition for each feature tested on the way, in the order first met. Its words leave nothing out."""
         return tuple(self._branch.path.values())
 
     @property
@@ -80,7 +82,7 @@ class Rule:
                 facts += cost_notes(outline.summary.value[self.node], outline.store.label[self.node])
         else:
             facts.append("0 rows")
-        start = f"if {self._branch.rule} then" if self._branch.path else "always"
+        start = f"if {self._asides.rule(self._branch)} then" if self._branch.path else "always"
         return f"{start} {outline.named(outline.verdict(self.node))}  [{', '.join(facts)}]"
 
     def __repr__(self) -> str:
@@ -100,7 +102,7 @@ class Rule:
             record |= {name: float(column[self.node]) for name, column in outline.rates._asdict().items()}
         if outline.has_spread:
             record["sd"] = float(outline.summary.deviation[self.node, 0])
-        return record | {"rule": self._branch.rule}
+        return record | {"rule": self._asides.rule(self._branch)}
 
 
 class Rules(Sequence[Rule]):
@@ -111,7 +113,8 @@ class Rules(Sequence[Rule]):
     """
 
     def __init__(self, outline: Outline) -> None:
-        ends = [Rule(outline, branch) for branch in outline.walk() if outline.ends(branch)]
+        self._asides, self._branches = Asides(outline, unseen=True), list(outline.walk())
+        ends = [Rule(outline, self._asides, branch) for branch in self._branches if outline.ends(branch)]
         self._rules = tuple(rule for rule in ends if rule.rows)
         self.fallbacks = tuple(rule for rule in ends if not rule.rows)
 
@@ -135,7 +138,8 @@ class Rules(Sequence[Rule]):
     @functools.cached_property
     def _text(self) -> str:
         others = ["", "Where no training row went:", *map(str, self.fallbacks)] if self.fallbacks else []
-        return "\n".join([*map(str, self), *others])
+        notes = self._asides.notes(self._branches, "rule")
+        return "\n".join([*map(str, self), *others, *[""] * bool(notes), *notes])
 
     def __str__(self) -> str:
         return self._text

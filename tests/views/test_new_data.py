@@ -74,7 +74,7 @@ def test_the_training_rows_reproduce_the_tree_and_its_table(regression):
 def test_new_rows_without_a_target_are_counted():
     table = weather().node_table({"outlook": ["sunny", "foggy"], "humidity": ["high"] * 2, "windy": ["TRUE"] * 2})
     assert table["new_rows"] == [2, 0, 0, 1, 0, 0, 1, 0]
-    assert table[6]["rule"] == "outlook = sunny and humidity = high (or missing)"
+    assert table[6]["rule"] == "outlook = sunny and humidity = high"
 
 
 def test_refit_keeps_the_routes_and_lets_an_empty_leaf_predict_as_its_parent():

@@ -66,6 +66,13 @@ def test_repeated_tests_merge_and_say_where_missing_values_go():
     assert rules.table()["rule"] == ["x <= 2", "2 < x <= 4 (or missing)", "x > 4"]
 
 
+def test_rules_leave_gaps_that_training_never_saw_to_a_note_and_to_their_conditions():
+    rules = full({"x": [1, 3, 3, 3, 5], "y": list("abbbc")}).rules()
+    assert rules.table()["rule"] == ["x <= 2", "2 < x <= 4", "x > 4"]
+    assert str(rules).endswith("\nMissing values take the branch with the most rows, unless a rule says otherwise.")
+    assert [str(rule.conditions[0]) for rule in rules if rule.matches({"x": None})] == ["2 < x <= 4 (or missing)"]
+
+
 def test_support_and_confidence_are_shares_of_training_rows():
     sunny = weather().collapse(["sunny"]).rules()[-1]
     assert (sunny.rows, sunny.support, sunny.confidence) == (5, 5 / 14, 3 / 5)
