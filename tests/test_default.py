@@ -86,6 +86,12 @@ def test_noise_seldom_gives_more_than_a_few_leaves():
     assert max(leaves) <= 5
 
 
+@pytest.mark.parametrize("rows", [20, 29, 40])
+def test_noise_too_small_to_validate_gives_a_few_leaves(rows):
+    for random in map(np.random.default_rng, range(5)):
+        assert dt.Builder().build(random.normal(size=(rows, 4)), random.random(rows) < 0.5).n_leaves <= 5
+
+
 def test_groups_that_differ_in_a_rare_class_stay_apart():
     data = {"group": ["a"] * 100 + ["b"] * 100, "y": [1] * 5 + [0] * 165 + [1] * 30}
     assert dt.Builder().build(data).predict_proba({"group": ["a", "b"]})[:, 1] == pytest.approx([0.05, 0.3], abs=0.01)
@@ -233,6 +239,50 @@ def test_a_table_without_noise_is_fitted_exactly(name, copies):
     X, rule = NOISE_FREE[name]
     X = np.tile(X, (copies, 1))
     assert dt.Builder().build(X, rule(X)).predict(X).tolist() == rule(X).tolist()
+
+
+GRID_RULES = {
+    "exclusive or": (60, 2, 4, lambda X: (X[:, 0] > 0.5) ^ (X[:, 1] > 0.5)),
+    "the same in numbers": (60, 2, 4, lambda X: ((X[:, 0] > 0.5) ^ (X[:, 1] > 0.5)) + 0.5),
+    "among other columns": (200, 4, 4, lambda X: (X[:, 1] > 0.5) ^ (X[:, 3] > 0.4)),
+    "parity": (200, 3, 8, lambda X: (X > 0.5).sum(axis=1) % 2),
+    "large parity": (10_000, 3, 8, lambda X: (X > 0.5).sum(axis=1) % 2),
+    "chessboard": (200, 2, 9, lambda X: (3 * X // 1).sum(axis=1) % 2 == 0),
+    "multiplexer": (1000, 6, 64, lambda X: X[np.arange(len(X)), 2 + 2 * (X[:, 0] > 0.5) + (X[:, 1] > 0.5)] > 0.5),
+}
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+@pytest.mark.parametrize("name", GRID_RULES)
+def test_a_rule_that_misleads_a_greedy_search_is_fitted_exactly(name, copies):
+    rows, width, most_leaves, rule = GRID_RULES[name]
+    for seed in range(3 if rows < 1000 else 1):
+        X = np.tile(np.random.default_rng(seed).random((rows, width)), (copies, 1))
+        tree = dt.Builder().build(X, rule(X))
+        assert tree.predict(X).tolist() == rule(X).tolist()
+        assert tree.n_leaves <= 2 * most_leaves
+
+
+def test_an_exclusive_or_with_a_category_is_fitted_exactly_by_the_true_splits():
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame({"x": random.normal(50, 9, 90), "c": random.choice(list("pqr"), 90), "z": random.random(90)})
+    y = (frame.x > 50) ^ (frame.c == "q")
+    tree = dt.Builder().build(frame, y)
+    assert tree.predict(frame).tolist() == y.tolist()
+    assert features_of(tree) == {"x", "c"}
+
+
+def test_one_wrong_row_in_an_exclusive_or_is_not_fitted():
+    X = np.vstack([np.random.default_rng(0).random((400, 2)), [0.25, 0.25]])
+    y = np.append((X[:-1, 0] > 0.5) ^ (X[:-1, 1] > 0.5), True)
+    assert not dt.Builder().build(X, y).predict(X)[-1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_penguins_get_a_small_tree_without_a_leaf_of_one_row(seed):
+    tree = dt.Builder(random_state=seed).build(dt.datasets.penguins(), "species")
+    assert min(leaf.rows for leaf in tree.leaves()) >= 2
+    assert tree.n_leaves <= 10
 
 
 @pytest.mark.parametrize("task", TASKS)

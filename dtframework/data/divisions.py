@@ -66,7 +66,7 @@ def dealt(data: Dataset, count: int, repeats: int, seed: int) -> tuple[int, Iter
         for repeat, one in enumerate(np.random.default_rng(seed).integers(2**31, size=repeats).tolist()):
             places = range(count) if data.time is None else range(_periods(data, count, one))[::-1]
             for place, (rest, held, rows) in zip(places, folds_with_rows(data, count, one), strict=False):
-                yield Division(repeat, place, place, _to_grow_from(rest), held, rows)
+                yield Division(repeat, place, place, without_single(rest), held, rows)
 
     return count * repeats, divisions()
 
@@ -98,7 +98,7 @@ def given(data: Dataset, fold_of_row: Array, repeats: int) -> tuple[int, Iterato
     def division(at: int) -> Division:
         rest = place != at if data.time is None else place < at
         rows = (place == at).nonzero()[0]
-        return Division(0, at, labels[at], _to_grow_from(data.take(rest.nonzero()[0])), data.take(rows), rows)
+        return Division(0, at, labels[at], without_single(data.take(rest.nonzero()[0])), data.take(rows), rows)
 
     scored = range(0 if data.time is None else 1, len(names))
     return len(scored), map(division, scored)
@@ -123,7 +123,7 @@ def _in_time_order(fold: Ints, time: Ints) -> Ints:
     return order
 
 
-def _to_grow_from(rest: Dataset) -> Dataset:
+def without_single(rest: Dataset) -> Dataset:
     """The rows of a single group or time have none to keep apart, so a pruner deals them as it would any rows."""
     columns = {"groups": rest.groups, "time": rest.time}
     single = {name: None for name, column in columns.items() if column is not None and column.min() == column.max()}

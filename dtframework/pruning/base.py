@@ -56,6 +56,11 @@ class Training:
         return self._data is not None
 
     @property
+    def has_related_rows(self) -> bool:
+        """Whether there is `data` with groups or a time, whose rows may err together."""
+        return self.has_data and (self.data.groups is not None or self.data.time is not None)
+
+    @property
     def grow(self) -> Grow:
         """Grows a tree as this pruner would receive it, from `data` or part of it."""
         if self._grow is None:

@@ -12,7 +12,16 @@ from dtframework.nodes.replay import summarise_all
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Summary
 from dtframework.pruning.base import Grower, Pruner, Training
-from dtframework.pruning.losses import Losses, counts_errors, first_lowest, losses, squared_losses, training_losses
+from dtframework.pruning.chance import most_splits
+from dtframework.pruning.losses import (
+    Losses,
+    counts_errors,
+    first_lowest,
+    losses,
+    smooth_loss,
+    squared_losses,
+    training_losses,
+)
 from dtframework.pruning.nested import Prunings, typical
 from dtframework.support.parameters import number
 from dtframework.tree import Tree
@@ -52,7 +61,8 @@ class CostComplexity(Pruner):
     Attributes:
         cp: The price of a leaf, as a share of the root's loss, as in rpart. If None, cross-validation chooses it.
         rule: `"min"` takes the lowest cross-validated loss; `"1se"` the smallest tree within one standard error of it.
-            `"significant"` is `"min"`, but gives one leaf if the errors that a tree of classes saves could be chance.
+            `"significant"` is `"min"`, but gives one leaf if the errors that a tree of classes saves could be chance,
+            and few leaves if the evidence of an effect is weak.
         folds: How many folds.
 
     Examples:
@@ -78,7 +88,7 @@ class CostComplexity(Pruner):
         if self.cp is not None:
             return self.cut(tree, prunings.cut(self.cp * _unit(tree)))
         steps = prunings.steps()
-        chosen = self._cross_validate(tree, steps, training, errors=self.rule == "1se")[0]
+        chosen = self._cross_validate(tree, prunings, steps, training, errors=self.rule == "1se")[0]
         return self.cut(tree, prunings.cut(steps[chosen]))
 
     def path(self, source: Tree | Grower, data: Any = None, target: Any = None, **options: Any) -> PruningPath:
@@ -116,7 +126,7 @@ class CostComplexity(Pruner):
         chosen = None if self.cp is None else len(steps) - 1
         if training.has_data:
             with blame(self):
-                best, loss, error = self._cross_validate(tree, steps, training, errors=True)
+                best, loss, error = self._cross_validate(tree, prunings, steps, training, errors=True)
             columns |= {"cv_loss": loss, "cv_error": error}
             chosen = best if chosen is None else chosen
         rows = zip(*(column.tolist() for column in columns.values()), strict=True)
@@ -125,13 +135,14 @@ class CostComplexity(Pruner):
         return path
 
     def _cross_validate(
-        self, tree: Tree, steps: Floats, training: Training, errors: bool
+        self, tree: Tree, own: Prunings, steps: Floats, training: Training, errors: bool
     ) -> tuple[int, Floats, Floats]:
         """The chosen step; each step's held-out loss, as a share of the root's; and if `errors`, its standard error."""
         objective, weight, unit = training.objective, tree.root.weight, _unit(tree)
+        smooth, data = smooth_loss(tree.store, objective), with_copies(training.data)
 
         def score(grown: Tree, held: Dataset) -> Floats:
-            store, held, found = grown.store, with_copies(held), np.zeros((5, len(steps)))
+            store, found = grown.store, np.zeros((6, len(steps)))
             prunings, seen = _prunings(grown, training), summarise_all(store, objective, held, held_out=True)
             alphas = typical(steps) * (grown.root.weight / weight)  # The same price per row.
             found[0], found[1] = seen.weight[0] / weight, seen.evidence[0]
@@ -140,17 +151,20 @@ class CostComplexity(Pruner):
                 found[3] = prunings.loss(squared_losses(store, objective, held, unit), alphas)
             if self.rule == "significant" and counts_errors(store):
                 found[4] = prunings.loss(_squared_harm(store, seen, unit), alphas)
+            found[5] = found[2] if smooth == objective.loss else prunings.loss(losses(store, seen, smooth), alphas)
             return found
 
-        if not (scores := training.cross_validate(self.folds, score)):
+        if not (scores := attrs.evolve(training, data=data).cross_validate(self.folds, score)):
             return 0, np.zeros(len(steps)), np.zeros(len(steps))
-        share, rows, loss, squares, harm = np.sum(scores, axis=0)  # With a time, only a share is ever held out.
+        share, rows, loss, squares, harm, _ = np.sum(scores, axis=0)  # With a time, only a share is held out.
         error, best = np.sqrt(np.maximum(squares - loss * loss / rows, 0)), first_lowest(loss)
         if self.rule == "1se":
             best = first_lowest(loss, error[best])
-        # On noise a tree mends as many of one leaf's errors as it adds, so its lead has twice the variance of those.
-        elif loss[0] - loss[best] <= 2 * np.sqrt(2 * max(harm[best], 0)):
-            best = 0
+        elif self.rule == "significant":
+            most = most_splits(tree.store, training, np.array(scores)[:, 5], rows[0])
+            best = first_lowest(loss[own.splits(steps) <= most])
+            # On noise a tree mends as many of one leaf's errors as it adds, so its lead has twice their variance.
+            best = 0 if loss[0] - loss[best] <= 2 * np.sqrt(2 * max(harm[best], 0)) else best
         return best, loss / share, error / share
 
 

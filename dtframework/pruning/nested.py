@@ -51,6 +51,10 @@ class Prunings:
         """For each alpha, the sum of `amounts` over the nodes that keep their splits."""
         return amounts[self.order].sum() - self._over_cut(amounts, alphas)  # type: ignore[no-any-return]
 
+    def splits(self, alphas: Floats) -> Floats:
+        """For each alpha, how many splits are kept that need not be."""
+        return self.added_up(np.isfinite(self.alpha) * 1.0, alphas)
+
     def leaves(self, alphas: Floats) -> Floats:
         """For each alpha, how many leaves hold training rows."""
         filled = (self.store.summary.rows > 0) * 1.0

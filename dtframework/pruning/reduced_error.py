@@ -5,14 +5,20 @@ import numbers
 import attrs
 import numpy as np
 
-from dtframework.data.folds import hold_out
+from dtframework.data import with_copies
+from dtframework.data.divisions import without_single
+from dtframework.data.folds import folds, hold_out
 from dtframework.errors import StrategyError
-from dtframework.nodes.replay import refitted
+from dtframework.nodes.replay import refitted, summarise_all
 from dtframework.pruning.base import Pruner, Training
-from dtframework.pruning.losses import held_out_losses
+from dtframework.pruning.chance import most_splits
+from dtframework.pruning.losses import held_out_losses, losses, smooth_loss
+from dtframework.pruning.nested import Prunings, typical
 from dtframework.pruning.subtrees import unprofitable
 from dtframework.support.tolerance import TIE
 from dtframework.tree import Tree
+
+_PARTS = 5
 
 
 @attrs.frozen
@@ -20,6 +26,7 @@ class ReducedError(Pruner):
     """Keeps the smallest subtree with the lowest loss on validation rows.
 
     Quinlan, *Simplifying Decision Trees* (1987). On a finished tree, the rows given to `prune` are the validation rows.
+    In a Builder, the tree keeps no more splits than the evidence of an effect allows.
 
     Attributes:
         holdout: In a Builder, the share of the rows that is set aside to validate.
@@ -42,13 +49,32 @@ class ReducedError(Pruner):
     def simplify(self, tree: Tree, training: Training) -> Tree:
         """Cut, from the leaves up, every split that does not lower the loss on `training.data`."""
         store, data = tree.store, training.data
-        losses = held_out_losses(store, training.objective, data)
-        return self.cut(tree, unprofitable(store, losses.gains(store), TIE * np.abs(losses.as_leaf)))
+        found = held_out_losses(store, training.objective, data)
+        return self.cut(tree, unprofitable(store, found.gains(store), TIE * np.abs(found.as_leaf)))
 
     def build(self, training: Training) -> Tree:
         """Grow from some rows and prune on the others. With too few rows to set any aside, only grow."""
-        rest, held = hold_out(training.data, self.holdout, training.seed)
+        rest, held = hold_out(with_copies(training.data), self.holdout, training.seed)
         if not len(rest) or not len(held):
             return training.grow(training.data)
-        tree = self.checked(training.grow(rest), attrs.evolve(training, data=held))
+        grown, validation = training.grow(rest), attrs.evolve(training, data=held)
+        tree = self.checked(grown, validation)
+        prunings = Prunings.of(tree.store, held_out_losses(tree.store, training.objective, held).gains(tree.store))
+        steps = prunings.steps()
+        tree = self.cut(tree, prunings.cut(steps[prunings.splits(steps) <= _most_splits(grown, validation)][-1]))
         return tree.with_store(refitted(tree.store, training.objective, training.data)) if self.refit else tree
+
+
+def _most_splits(grown: Tree, validation: Training) -> float:
+    """As `most_splits`. Some subtrees do well by chance, so each part of the rows scores the others' choice."""
+    store, objective = grown.store, validation.objective
+    parts = [held for _, held in folds(without_single(validation.data), _PARTS)]
+    if len(seen := [summarise_all(store, objective, part, held_out=True) for part in parts]) < 2:
+        return np.inf
+    found = [losses(store, one, smooth_loss(store, objective)) for one in seen]
+    gains = np.array([one.gains(store) for one in found])
+    alphas = typical(Prunings.of(store, gains.sum(axis=0)).steps())
+    loss = [
+        Prunings.of(store, gains.sum(axis=0) - own).loss(one, alphas) for own, one in zip(gains, found, strict=True)
+    ]
+    return most_splits(store, validation, np.array(loss), sum(one.evidence[0] for one in seen))

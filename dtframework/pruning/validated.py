@@ -8,18 +8,16 @@ import numpy as np
 from dtframework import registry
 from dtframework.arrays import Floats, lengths
 from dtframework.data import Dataset, with_copies
-from dtframework.data.ordering import Identical
-from dtframework.data.partitioned import by_block
-from dtframework.data.parts import add_arrays
 from dtframework.nodes.replay import summarise_all
 from dtframework.nodes.shrinkage import shrunk_values, step_sizes
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective
 from dtframework.pruning.base import Pruner, Training
-from dtframework.pruning.chance import chance_gain
+from dtframework.pruning.chance import chance_gain, most_splits
 from dtframework.pruning.damped import Damped, damped_prunings, step_worths
+from dtframework.pruning.exact import exact_on_a_grid, is_exact
 from dtframework.pruning.losses import Loss, first_lowest, losses, smooth_loss
-from dtframework.pruning.outliers import Outliers
+from dtframework.pruning.subtrees import of_children
 from dtframework.stopping import MinSamplesLeaf, MinSamplesSplit
 from dtframework.support.parameters import number
 from dtframework.support.tolerance import SLACK
@@ -27,26 +25,28 @@ from dtframework.tree import Tree
 
 _STRENGTHS = np.append(0, 2.0 ** np.arange(-1, 10))
 _PRICES = np.append(2.0 ** np.arange(40, -24, -0.5), 0)  # The first is beyond the worth of any split.
+_LEAF_SIZES = 0.0, 6.0, 12.0, 24.0
 _ENOUGH_HELD_OUT = 20_000
 _SMALL_NODE = 20
+_LUCK = 2  # A gain of so many rows' loss says little.
 
 
 @attrs.frozen
 class Validated(Pruner):
     """`Damped`, with the strength and price that cross-validation supports. `Tree.recipe["chosen"]` names them.
 
-    The pair with the lowest `loss * (1 + 0.005 * sqrt(skill) * size**2 + by_chance / rows)` wins. Here `loss`
-    is that of the held-out `rows`, `skill` is the share of a single leaf's loss that it saves, and `size` is the
-    logarithm of the number of leaves. The first penalty keeps a tree readable, but never hides a weak effect.
-    The second is `2.5 * sqrt(size)`, about what the best tree gains on noise. So that a lucky gain buys few leaves,
-    `2 * size * max(size - 1, 0) * exp(-skill * rows / 10)` is added to it.
+    The pair with the lowest `loss * (1 + 0.005 * sqrt(skill) * size**2)` wins. Here `loss` is that of the held-out
+    rows, `skill` is the share of a single leaf's loss that it saves, and `size` is the logarithm of the number of
+    leaves. That keeps a tree readable, but never hides a weak effect. A tree must save the loss of two rows to have
+    any split, and that of `sqrt(k)` rows to have `k` leaves of classes with under three rows. It never has more splits
+    than the evidence of an effect allows, so noise gets few or none.
 
     For classes the strength is at least 2, so that no probability is 0. Tables without noise, and those of fewer than
-    ten rows, keep every split that changes a prediction. Other tables of classes get `Damped(4, 0.5)` below 30 rows.
+    ten rows, keep every split that changes a prediction. Other tables of classes, below 30 rows, get a strength of 4
+    and the lowest price from 0.5 that leaves at most two splits for each class.
 
     Copies of a row count as one row. In a Builder, a regression tree is grown again if it has leaves so small that
-    shrinking would move them far from their own rows; or if, under a criterion that needs the rows, leaves too large
-    for outliers to win do better on held-out rows.
+    shrinking would move them far from their own rows, or that outliers win them.
 
     Attributes:
         folds: How many folds. On large data only the first are used, until 20,000 rows have been held out.
@@ -83,7 +83,8 @@ class Validated(Pruner):
 
     def _build(self, training: Training) -> Tree:
         tree = training.grow(training.data)
-        chosen = self.choose(tree, training, may_regrow=True)
+        exact = exact_on_a_grid(tree, training)
+        tree, chosen = (exact, _whole(tree)) if exact else (tree, self.choose(tree, training, may_regrow=True))
         pruned = chosen.build(training) if chosen.min_rows else chosen.checked(tree, training)
         if (min_rows := _min_rows(pruned.store, chosen.strength, training.data)) > chosen.min_rows:
             chosen = attrs.evolve(chosen, min_rows=min_rows)
@@ -92,25 +93,29 @@ class Validated(Pruner):
 
     def choose(self, tree: Tree, training: Training, may_regrow: bool = False) -> Damped:
         """The pruner for a grown tree. If it `may_regrow` the tree, leaves too large for outliers are tried too."""
-        least, rows = 2.0 if tree.classes else 0.0, tree.root.rows / SLACK
-        loss = smooth_loss(tree.store, training.objective)
-        # Pure leaves prove nothing if rows are related, as each leaf may hold one patient or one week.
-        related = training.has_data and (training.data.groups is not None or training.data.time is not None)
-        if not tree.depth or rows < 10 or (not related and _is_exact(tree.store, loss, training)):
-            return Damped(least)
-        if tree.classes and rows < 30:
-            return Damped(4.0, 0.5)
-        strengths = _STRENGTHS[least <= _STRENGTHS]
+        store, whole, rows = tree.store, _whole(tree), tree.root.rows / SLACK
+        if not tree.depth or rows < 10 or is_exact(store, training):
+            return whole
+        loss = smooth_loss(store, training.objective)
+        if tree.classes and rows < 30:  # Too few to validate.
+            splits = damped_prunings(store, step_worths(store, loss), 4.0).splits(_PRICES)
+            return Damped(4.0, float(_PRICES[splits <= 2 * len(tree.classes)].min().clip(0.5)))
+        strengths, found = _STRENGTHS[whole.strength <= _STRENGTHS], []
         score = functools.partial(_score, training.objective, loss, strengths)
-        outliers, found = Outliers.of(tree.store, training.objective), []
-        chance = max(outliers.ordinary, chance_gain(tree.store, training.objective))
-        safe = outliers.safe_rows if may_regrow and _allows_least_size(tree.store) else 0.0
-        for min_rows in sorted({0.0, safe, 2 * safe}):
+        # If a prediction's chance gain is a small part of the loss, outliers hold the rest and can win small leaves.
+        has_outliers = may_regrow and _allows_least_size(store) and chance_gain(store, training.objective) < 0.5
+        for min_rows in _LEAF_SIZES if has_outliers else [0.0]:
             limited = training.under(MinSamplesLeaf(min_rows)) if min_rows else training
             if scores := limited.cross_validate(self.folds, score, enough=_ENOUGH_HELD_OUT):
-                lowest, best = _best(strengths, scores, outliers.ordinary, chance)
+                final = limited.grow(training.data).store if min_rows else store
+                lowest, best = _best(final, training, strengths, scores)
                 found.append((lowest, attrs.evolve(best, min_rows=min_rows)))
-        return min(found, key=lambda pair: pair[0])[1] if found else Damped(least)
+        return min(found, key=lambda pair: pair[0])[1] if found else whole
+
+
+def _whole(tree: Tree) -> Damped:
+    """The pruner that changes least."""
+    return Damped(2.0 if tree.classes else 0.0)
 
 
 def _score(objective: Objective, loss: Loss, strengths: Floats, grown: Tree, held: Dataset) -> Floats:
@@ -126,23 +131,30 @@ def _score(objective: Objective, loss: Loss, strengths: Floats, grown: Tree, hel
     return found
 
 
-def _best(strengths: Floats, scores: list[Floats], ordinary: float, chance: float) -> tuple[float, Damped]:
-    """The lowest penalised loss over all folds, and its pair.
-
-    The penalty for size scales with the `ordinary` share of the loss, that for noise with a leaf's gain by `chance`.
-    """
+def _best(store: NodeStore, training: Training, strengths: Floats, scores: list[Floats]) -> tuple[float, Damped]:
+    """The lowest penalised loss over all folds, and the pruner that gives it, for the final tree in `store`."""
     loss, leaves, rows = np.sum(scores, axis=0)
-    if not strengths[0] and loss[0, -1] <= loss.min() < loss[0, 0]:  # Whole trees do best, so there is no noise.
-        return float(loss.min()), Damped()
-    skill, size = np.maximum(loss[0, 0] - loss, 0) / (ordinary * abs(loss[0, 0]) or 1), np.log(leaves / len(scores))
-    if (skill * rows).max() > 20 * chance:  # With so clear an effect, the root's rows say little about the noise.
-        chance = ordinary
-    by_chance = 2.5 * np.sqrt(size) + 2 * size * np.maximum(size - 1, 0) * np.exp(-skill * rows / 10)
-    penalised = loss + np.abs(loss) * (ordinary * 0.005 * np.sqrt(skill) * size**2 + chance * by_chance / rows)
+    single, whole, luck = loss[0, 0], loss[0, -1], _LUCK * abs(loss[0, 0]) / rows[0, 0]
+    # If whole trees do best, there is no noise. Classes then leave only the errors along their borders.
+    if whole < single and whole <= (min(loss.min() + luck, single / 20) if store.schema.classes else loss.min()):
+        return float(whole), Damped(float(strengths[0]))
+    chance = chance_gain(store, training.objective)
+    skill, size = np.maximum(single - loss, 0) / (abs(single) or 1), np.log(leaves / len(scores))
+    penalised = loss + np.abs(loss) * 0.005 * np.sqrt(skill * min(chance, 1)) * size**2
     # The final tree loses its splits at other prices than a fold's tree does, so neighbouring prices are averaged.
     padded = np.pad(penalised, ((0, 0), (1, 1)), "edge")
-    strength, price = divmod(first_lowest((padded[:, :-2] + penalised + padded[:, 2:]).ravel()), len(_PRICES))
-    return float(penalised[strength, price]), Damped(float(strengths[strength]), float(_PRICES[price]))
+    penalised, total = (padded[:, :-2] + penalised + padded[:, 2:]) / 3, np.full(loss.shape, np.inf)
+    most = most_splits(store, training, np.array([fold[0].ravel() for fold in scores]), rows[0, 0])
+    worths = step_worths(store, smooth_loss(store, training.objective))
+    has_tiny_leaf = of_children(store, np.isin(np.rint(store.summary.evidence), (1, 2)) & bool(store.schema.classes))
+    for at in penalised.min(axis=1).argsort():
+        if penalised[at].min() < total.min() + luck:  # Or else this strength cannot win, whatever the final tree.
+            prunings = damped_prunings(store, worths, strengths[at])
+            splits, tiny = prunings.splits(_PRICES), prunings.added_up(has_tiny_leaf, _PRICES)
+            margin = luck * (chance * (splits > 0) + np.sqrt(tiny) / 2)
+            total[at] = np.where(splits > most, np.inf, penalised[at] + margin)
+    strength, price = divmod(first_lowest(total.ravel()), len(_PRICES))
+    return float(total[strength, price]), Damped(float(strengths[strength]), float(_PRICES[price]))
 
 
 def _min_rows(store: NodeStore, strength: float, data: Dataset) -> float:
@@ -156,29 +168,3 @@ def _min_rows(store: NodeStore, strength: float, data: Dataset) -> float:
 def _allows_least_size(store: NodeStore) -> bool:
     """A least size would rule out every split with a branch for a rare category, and perhaps a forced split."""
     return not store.forced.any() and bool(lengths(store.child_start).max() <= 2)
-
-
-def _is_exact(store: NodeStore, loss: Loss, training: Training) -> bool:
-    """Whether every leaf is pure, and not just because the rows that disagree were each given a leaf."""
-    leaves = store.summary.take(store.is_leaf.nonzero()[0])
-    if np.count_nonzero(leaves.counts, axis=1).max() > 1 or leaves.deviation.any():
-        return False
-    if store.schema.classes:
-        are_large = leaves.evidence.min() >= 5 * SLACK
-    else:
-        at_root = loss(leaves, np.broadcast_to(store.summary.value[0], leaves.value.shape))
-        are_large = at_root[leaves.evidence < 2 * SLACK].sum() <= 0.01 * at_root.sum()
-    return bool(are_large or (training.has_data and _is_mostly_repeated(training.data)))
-
-
-def _is_mostly_repeated(data: Dataset) -> bool:
-    """Whether nine rows in ten have been observed more than once. Copies are one observation."""
-
-    def seen_once(part: Dataset) -> Floats:
-        order, start, _ = Identical.of(part).whatever_the_weight(part)
-        observed = part.frequency if part.copies is None else part.frequency / part.copies
-        times = np.add.reduceat(observed[order], start[:-1])
-        return np.array([np.count_nonzero(times < 1.5), times.sum()])
-
-    once, observations = by_block(data).parts.reduce(seen_once, add_arrays)
-    return bool(once <= observations / 10)

@@ -10,6 +10,7 @@ RECIPES = {
     "default, small": dt.Builder(max_leaves=8),
     "cart": dt.Builder.cart(),
     "one standard error": dt.Builder.cart(pruner="cost_complexity:rule=1se"),
+    "reduced error": dt.Builder.cart(pruner="reduced_error"),
     "id3, validated": dt.Builder.id3(pruner="validated"),
     "chaid, validated": dt.Builder.chaid(pruner="validated"),
 }
@@ -53,16 +54,35 @@ def test_shrinkage_flattens_a_tree_of_noise(kind, task):
     assert predicted(SHRINKING.build(**table), table["data"]).std() < 0.2 * table["target"].std()
 
 
-@every_table
-def test_reduced_error_removes_most_of_a_tree_of_noise(kind, task):
-    """It keeps every subtree that does better on one held-out part, and some do by chance."""
-    table = sample(kind, task, 0, 0)
-    pruned, whole = (dt.Builder.cart(pruner=pruner).build(**table) for pruner in ("reduced_error", None))
-    assert pruned.n_leaves < 0.5 * whole.n_leaves
+def related_noise(kind, seed, rows=300):
+    """The arguments of `build` for noise in 20 groups of like rows, or in smooth series, or in neither."""
+    random = np.random.default_rng(seed)
+    table, group = random.normal(size=(rows + 19, 4)), np.arange(rows) % 20
+    if kind == "time":
+        table = np.lib.stride_tricks.sliding_window_view(table, 20, axis=0).mean(axis=2)
+    elif kind == "groups":
+        table = table[group] + random.normal(0, 0.2, (rows, 4))
+    y = table[:, 3] > np.median(table[:, 3]) if seed % 2 else table[:, 3]
+    return {"data": table[:, :3], "target": y} | {"time": {"time": np.arange(rows)}, "groups": {"groups": group}}.get(
+        kind, {}
+    )
+
+
+@pytest.mark.parametrize("kind", ["plain", "groups", "time"])
+@pytest.mark.parametrize("name", ["default", "cart", "reduced error"])
+def test_luck_never_buys_a_large_tree(name, kind):
+    assert max(RECIPES[name].build(**related_noise(kind, seed)).n_leaves for seed in range(12)) <= 5
 
 
 @every_table
-@pytest.mark.parametrize("name", RECIPES)
+def test_reduced_error_finds_a_planted_effect(kind, task):
+    """Once the effect is clear it keeps every subtree that does better on its held-out rows, and some do by chance."""
+    tree = RECIPES["reduced error"].build(**sample(kind, task, 2, 0))
+    assert tree.root.feature == "x0"
+
+
+@every_table
+@pytest.mark.parametrize("name", [name for name in RECIPES if name != "reduced error"])
 def test_a_planted_effect_is_found(name, kind, task):
     tree, new = RECIPES[name].build(**sample(kind, task, 2, 0)), sample(kind, task, 2, 1)["data"]
     truth = np.where(new[:, 0] > 0, *((1, -1) if task == "regression" else (0.841, 0.159)))

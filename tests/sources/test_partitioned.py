@@ -177,3 +177,15 @@ def test_scores_and_node_tables_add_up(classes):
     assert set(expected.columns) - set(found.columns) == (set() if classes else {"q10", "q25", "median", "q75", "q90"})
     for name in found.columns:
         assert found[name] == pytest.approx(expected[name])
+
+
+def test_a_rule_on_a_grid_is_found_as_in_memory():
+    X = np.random.default_rng(0).random((200, 3))
+    data = make_dataset(X, (X > 0.5).sum(axis=1) % 2)
+    assert dt.Builder().build(in_parts(data)) == dt.Builder().build(data)
+
+
+@pytest.mark.parametrize("how", ["plain", "bootstrap", "groups", "time"])
+def test_reduced_error_prunes_as_in_memory(how):
+    builder, data = dt.Builder.id3(pruner="reduced_error"), sampled(how)
+    assert builder.build(in_parts(data)) == builder.build(data)
