@@ -16,6 +16,7 @@ __all__ = [
     "Floats",
     "Ints",
     "cores",
+    "filled",
     "first_max",
     "inner",
     "kernel",
@@ -71,10 +72,17 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def filled(count: int, value: float) -> Array:
+    """As `np.full`, in half its time for the small arrays of a level."""
+    array: Array = np.empty(count, np.int64 if isinstance(value, int) else np.float64)
+    array.fill(value)
+    return array
+
+
 def offsets(lengths: Array) -> Ints:
     """The `start` array of items with these lengths."""
     start = np.zeros(len(lengths) + 1, np.int64)
-    np.add.accumulate(lengths, dtype=np.int64, out=start[1:])
+    np.add.accumulate(lengths, 0, np.int64, start[1:])
     return start
 
 

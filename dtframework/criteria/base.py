@@ -1,7 +1,8 @@
 """The interface of split criteria."""
 
 import abc
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import attrs
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from dtframework.stopping.base import Candidates
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Finalists:
     """The best split of each feature at each of some nodes. Arrays are `(nodes, features)` unless said.
 
@@ -33,7 +34,7 @@ class Finalists:
         rows: `(nodes,)` how many rows each node holds.
         weight: `(nodes,)` their weight, as in `Frontier`: the evidence that a charge or a test may claim.
         sums: `(nodes, statistics)` each node's sums.
-        groups: The splits' sums, in groups with the same number of branches; read them through `map`.
+        list_groups: Gives `groups`.
         context: What the nodes inherit from their paths.
         tables: Fetches sums by value; read them through `by_value`.
     """
@@ -46,10 +47,15 @@ class Finalists:
     rows: Floats
     weight: Floats
     sums: Floats
-    groups: tuple[tuple[Ints, Floats, Floats], ...]
+    list_groups: Callable[[], Iterable[tuple[Ints, Floats, Floats]]]
     context: NodeContext
     tables: Callable[[Ints, Callable[["ValueSums", bool], None]], None]
     _nodes: Ints | None = None
+
+    @functools.cached_property
+    def groups(self) -> tuple[tuple[Ints, Floats, Floats], ...]:
+        """The splits' sums, in groups with the same number of branches; read them through `map`."""
+        return tuple(self.list_groups())
 
     @property
     def above(self) -> Floats:
@@ -99,7 +105,7 @@ class Finalists:
         by_node = ("score", "n_values", "n_branches", "log_tried", "rows", "weight", "sums")
         taken = {name: getattr(self, name)[nodes] for name in by_node}
         taken["nodes"] = nodes if self._nodes is None else self._nodes[nodes]
-        return attrs.evolve(self, groups=tuple(groups), context=self.context.take(nodes), **taken)
+        return attrs.evolve(self, list_groups=lambda: groups, context=self.context.take(nodes), **taken)
 
 
 class SplitScorer(abc.ABC):

@@ -9,6 +9,9 @@ from dtframework.data.matrix import Matrix, value_of
 from dtframework.support.workers import Workers
 
 U = np.uint64
+PER_WORD = 4
+"""How many codes make up a uint64."""
+
 _EMPTY = 0xFFFF
 
 
@@ -16,12 +19,18 @@ class Codes(NamedTuple):
     """Column `j` of `codes`, `(rows, columns)` uint16, ranks the values of feature `feature[j]`.
 
     Its code `c` stands for `values[start[j] + c]`. Those ascend, and the last is NaN, for a missing value.
+    `words` is the same memory as uint64, for which rows are padded.
     """
 
     feature: Ints
     codes: Array
+    words: Array
     start: Ints
     values: Floats
+
+    def with_codes(self, codes: Array) -> "Codes":
+        """The same numbering for other rows."""
+        return self._replace(codes=codes, words=codes.view(U))
 
     @classmethod
     def of(cls, values: Floats, most: int, workers: Workers) -> "Codes":
@@ -41,7 +50,8 @@ class Codes(NamedTuple):
         for at, first, end in zip(feature.tolist(), start[:-1].tolist(), start[1:].tolist(), strict=True):
             order = distinct[at, : end - first].argsort()
             ordered[first:end], rank[first:end] = distinct[at].take(order), order.argsort()
-        codes = cls(feature, np.empty((rows, len(feature)), np.uint16), start, ordered)
+        words = np.zeros((rows, -(-len(feature) // PER_WORD)), U)
+        codes = cls(feature, words.view(np.uint16), words, start, ordered)
         workers.map(
             lambda some: _rank(seen, rank, codes, some.start, some.stop), workers.shares(rows, codes.codes.size)
         )

@@ -64,10 +64,10 @@ class EncodedFeatures:
         """The codes of the features that have few values."""
         if self._codes is None and self._part_of:
             whole = self._part_of[0].codes(workers)
-            self._codes = whole._replace(codes=whole.codes.take(self._part_of[1], axis=0))
+            self._codes = whole.with_codes(whole.codes.take(self._part_of[1], axis=0))
         elif self._codes is None:
             found = Codes.of(self.values, most_coded(len(self.values)), workers)
-            self._codes = found._replace(codes=self.put_away(found.codes))
+            self._codes = found.with_codes(self.put_away(found.codes))
         return self._codes
 
     def cells(self, features: Ints, row: Ints, workers: Workers) -> Array:

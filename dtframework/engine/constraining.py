@@ -1,5 +1,7 @@
 """Asking the constraints about a growing tree."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from dtframework.arrays import Bools, Floats, Ints, lengths
@@ -38,6 +40,19 @@ def rejected_by(
     shown = Branches(plan.schema, candidates.feature.take(some), value, np.array(weight).T, low, high)
     with blame(constraint):
         return some[~as_mask(constraint.allows(shown), len(some))]
+
+
+def sums_of_children(
+    plan: Plan, frontier: Frontier, splits: Splits, scored: Iterable[tuple[Ints, Floats, Floats]]
+) -> Floats | None:
+    """If a constraint needs them, the sums of some splits' children, from groups as `Winners.sums` gives them."""
+    if not plan.constraints_for["bounds"]:
+        return None
+    sums = frontier.sums.take(splits.node.repeat(lengths(splits.start)), axis=0)  # In case one was not scored.
+    for item, children, _ in scored:
+        first = splits.start[splits.node.searchsorted(item // len(plan.categorical))]
+        sums[first[:, None] + np.arange(children.shape[1])] = children
+    return sums
 
 
 def bounds_of_children(plan: Plan, frontier: Frontier, splits: Splits, sums: Floats, children: Source) -> Bounds:

@@ -8,11 +8,12 @@ import numpy as np
 
 from dtframework.arrays import Ints
 from dtframework.data import Kind
-from dtframework.engine.constraining import allowed_features
+from dtframework.engine.constraining import allowed_features, sums_of_children
 from dtframework.engine.plan import Plan
-from dtframework.engine.proposals import BatchSearch, BestCandidates
+from dtframework.engine.proposals import BatchSearch
 from dtframework.engine.scoring import CandidateScorer
 from dtframework.engine.search import ChosenSplits, SplitSearch
+from dtframework.engine.winners import Winners
 from dtframework.errors import DataError
 from dtframework.missing.base import LEFT_OUT, Chosen, Gaps, MissingValuePolicy, Routing
 from dtframework.nodes.assembly import encode_split
@@ -99,11 +100,11 @@ def force(plan: Plan, source: Source, frontier: Frontier, forced: Forced) -> Cho
         raise CannotForce(f"{cannot}: under {constraints}, this node may not test it.")
     if forced.table is None:
         search = SplitSearch(plan, source, frontier, np.arange(len(plan.categorical))[None] == forced.feature)
-        if search.score.max() == -np.inf:
-            if constraints and search.scorer.overruled.any():
+        if not len(search.winners.item):
+            if constraints and search.scorer.rejected:
                 raise CannotForce(f"{cannot}: under {constraints}, the rows at this node allow none.")
             raise CannotForce(f"{cannot}: the Builder's rules allow none. Give a Split with its cuts or categories.")
-        return search.chosen(items.features)._replace(merit=None)
+        return search.chosen(search.of_items if search.scorer.detailed else search.of_nodes)._replace(merit=None)
 
     table, policy = forced.table.take(node), plan.policy if forced.missing is None else _Given(forced.missing)
     if described.kind is Kind.ORDERED and table.by_category[0] and plan.governed[forced.feature]:
@@ -113,8 +114,8 @@ def force(plan: Plan, source: Source, frontier: Frontier, forced: Forced) -> Cho
     count = 1 + max(table.branches.max(initial=0), table.otherwise[0], forced.missing or 0)
     scorer = CandidateScorer(attrs.evolve(plan, rules=(), policy=policy), frontier, detailed=False)
 
-    def score(items: Items) -> None:
-        search = BatchSearch(source, items, plan.shortcuts, scorer, BestCandidates(len(scorer.score)))
+    def score(items: Items) -> Winners:
+        search = BatchSearch(source, items, plan.shortcuts, scorer)
         values, has_gaps = search.by_value().values, search.by_value().missing_rows[0] > 0
         branch: Ints = np.empty(len(values), np.int64)
         follow_all(table, values, branch)
@@ -128,12 +129,12 @@ def force(plan: Plan, source: Source, frontier: Frontier, forced: Forced) -> Cho
         if branch.max() + 1 > len(set(branch.tolist())):
             raise CannotForce(f"{cannot}: only missing values take one of its branches, so that must be the last.")
         search.enter(Groupings(node, branch))
+        return Winners.join(search.winners)
 
-    source.map(score, [items])
-    found, n_branches = scorer.score[items.features], max(int(scorer.n_branches[forced.feature]), count)
-    if found[0] == -np.inf and scorer.overruled.any():
+    (found,) = source.map(score, [items])
+    if not len(found.item) and scorer.rejected:
         raise CannotForce(f"{cannot}: under {constraints}, the rows at this node do not allow it.")
-    placement = np.where(found > -np.inf, scorer.placement[items.features], LEFT_OUT)
-    splits, as_given = Splits(node, table, np.array([0, n_branches])), np.full(len(table.points), np.nan)
-    sums = scorer.sums_of_children(items.features, splits.start)
-    return ChosenSplits(splits, as_given, placement, np.where(np.isfinite(found), found, 0.0), policy, sums=sums)
+    splits = Splits(node, table, np.array([0, found.n_branches.max(initial=count)]))
+    sums = sums_of_children(plan, frontier, splits, found.sums(np.arange(len(found.item))))
+    placement, merit = np.append(found.placement, LEFT_OUT)[:1], np.append(found.score[found.score < np.inf], 0.0)[:1]
+    return ChosenSplits(splits, np.full(len(table.points), np.nan), placement, merit, policy, sums=sums)

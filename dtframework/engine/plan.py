@@ -69,6 +69,7 @@ class Plan:
             fixed=bool(policy.fixed),
             either_side=bool(policy.fixed and policy.either_side),
             apart=bool(policy.fixed and policy.apart),
+            known_or_not=bool(policy.splits_on_missing),
             every_feature=criterion.overrides("compare"),
         )
 
@@ -111,6 +112,13 @@ class Plan:
         return bool(self.rules_for["allows"] or self.constraints_for["allows"])
 
     @functools.cached_property
+    def limit_names(self) -> str:
+        """The rules and constraints that can leave a node without any candidate."""
+        names = [rule.name for rule in self.rules_for["least_rows"] + self.rules_for["allows"]]
+        names += [type(one).__name__ for one, _ in self.constraints_for["features"] + self.constraints_for["allows"]]
+        return " | ".join(dict.fromkeys(names))
+
+    @functools.cached_property
     def rescores(self) -> bool:
         """Whether the criterion has `rescore`."""
         return self.criterion.overrides("rescore")
@@ -138,13 +146,23 @@ class Plan:
         """The splitter for one kind of feature."""
         return self.categorical_splitter if categorical else self.numeric_splitter
 
-    def items(self, nodes: Ints, wanted: Bools | None = None, by_mean: bool = False) -> list[Items]:
+    @functools.cached_property
+    def shortlisted(self) -> Bools:
+        """Which features a source may make a shortlist for."""
+        return np.where(self.categorical, self.cuts_by_mean, self.shortcuts.has_shortlist)
+
+    def items(self, nodes: Ints, wanted: Bools | None = None, shortlist: bool = False) -> list[Items]:
         """The items of some nodes: those of ordered features, then the categorical ones."""
         return [
-            Items(nodes, features, kind, wanted, in_full, by_mean and kind) for features, kind, in_full in self._kinds
+            Items(nodes, features, kind, wanted, in_full, shortlist and listed)
+            for features, kind, in_full, listed in self._kinds
         ]
 
     @functools.cached_property
-    def _kinds(self) -> list[tuple[Ints, bool, bool]]:
+    def _kinds(self) -> list[tuple[Ints, bool, bool, bool]]:
         kinds = [((self.categorical == kind).nonzero()[0], kind) for kind in (False, True)]
-        return [(features, kind, self.splitter(kind).overrides("propose")) for features, kind in kinds if len(features)]
+        return [
+            (features, kind, self.splitter(kind).overrides("propose"), bool(self.shortlisted[features[0]]))
+            for features, kind in kinds
+            if len(features)
+        ]

@@ -1,48 +1,47 @@
 """Asking a splitter about a batch of items, and turning its proposals into candidates to score."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
-from dtframework.arrays import Array, Floats, Ints, lean, lengths, offsets, owners, ranges
+from dtframework.arrays import Array, Floats, Ints, filled, lean, lengths, offsets, owners, ranges, select
 from dtframework.data import Kind
 from dtframework.engine.rows import RowBatch
 from dtframework.engine.scoring import CandidateScorer, Tallies
+from dtframework.engine.winners import Winners, first_best
 from dtframework.errors import StrategyError, blame
-from dtframework.sources.base import Cuts, Items, Shortcuts, Source, cuts_of
+from dtframework.missing.base import LEFT_OUT
+from dtframework.sources.base import AROUND_CUT, Items, Shortcuts, Source, ValueBranches, cuts_of
 from dtframework.splitters.base import CutsAt, EveryCut, Groupings, ValueSums
 
-THRESHOLD, GROUPED, KNOWN_OR_NOT = 0, 1, 2
 _BLOCK = 1 << 17  # Numbers in the tallies of one block of groupings.
 
 
-class BestCandidates:
-    """What each item's best candidate so far is. Threads share it, but never an item.
+class Counts(NamedTuple):
+    """By item, its number of distinct values, and the logarithm of its number of cuts. Threads never share an item."""
 
-    Attributes:
-        form: `THRESHOLD`, which lies `between` two values, or at the first if the second is NaN;
-            `GROUPED`, as in `groups`; or `KNOWN_OR_NOT`.
-        n_values: The item's number of distinct values. Like `log_tried`, it is complete only in a detailed search.
-        log_tried: The logarithm of the number of splits that the candidate was the best of.
-        groups: Lists of items, each with their `start` and values, and each value's branch. An item's last counts.
-    """
-
-    def __init__(self, size: int) -> None:
-        self.form, self.between = np.zeros(size, np.int8), np.empty((2, size))
-        self.n_values, self.log_tried = np.zeros(size, np.int64), np.zeros(size)
-        self.groups: list[tuple[Ints, Ints, Floats, Ints]] = []
+    n_values: Ints
+    log_tried: Floats
 
 
 class BatchSearch:
-    """The search of one batch of items. It is also the `Batch` that their splitter sees."""
+    """The search of one batch of items. It is also the `Batch` that their splitter sees.
+
+    Attributes:
+        winners: The best candidates of each block that it has scored.
+    """
 
     def __init__(
-        self, source: Source, items: Items, shortcuts: Shortcuts, scorer: CandidateScorer, best: BestCandidates
+        self, source: Source, items: Items, shortcuts: Shortcuts, scorer: CandidateScorer, counts: Counts | None = None
     ) -> None:
-        self._source, self._items, self._shortcuts, self._scorer, self._best = source, items, shortcuts, scorer, best
-        plan = scorer.plan
+        self._source, self._items, self._shortcuts, self._scorer = source, items, shortcuts, scorer
+        plan, self._counts = scorer.plan, counts
         self.criterion, self.features, self.missing = plan.criterion, plan.schema.features, plan.policy
         self.categorical, self.context = items.categorical, scorer.frontier.context
+        self.winners: list[Winners] = []
         self._table: ValueSums | None = None
-        self._tries_known_or_not = plan.policy.splits_on_missing
+        self._tries_known_or_not = shortcuts.known_or_not
         self._rows = None
         if plan.row_criterion:
             self._rows = RowBatch(plan.row_criterion, source.ordered_rows(items), scorer.factor)
@@ -56,9 +55,8 @@ class BatchSearch:
             if factor is not None:
                 table = table.scaled(factor)
             self._table, self._item = table, table.node * self._scorer.width + table.feature
-            self._branch: Ints = np.zeros(len(table.values), np.int64)
-            self._best.n_values[self._item] = lengths(table.start)
-            self._best.groups.append((self._item, table.start, table.values, self._branch))
+            if self._counts:
+                self._counts.n_values[self._item] = lengths(table.start)
         return self._table
 
     def order(self) -> Floats | None:
@@ -76,7 +74,7 @@ class BatchSearch:
         """The most branches that the stopping rules let a split have."""
         return min((rule.most_branches for rule in self._scorer.plan.rules), default=np.inf)
 
-    def run(self) -> None:
+    def run(self) -> list[Winners]:
         """Score all that the splitter proposes, and then being missing as a split of its own."""
         try:
             with blame(splitter := self._scorer.plan.splitter(self.categorical)):
@@ -85,7 +83,8 @@ class BatchSearch:
                 if self._tries_known_or_not:
                     self._enter_known_or_not_by_value()
         except _NothingVaries:
-            return
+            pass
+        return self.winners
 
     def enter(self, proposal: EveryCut | CutsAt | Groupings) -> None:
         """Score all candidates of a proposal."""
@@ -102,43 +101,37 @@ class BatchSearch:
         else:
             self._enter_ordered(proposal.order, proposal.items)
 
-    def _enter_thresholds(self) -> None:
-        """A shortlist is made without asking `allows`. Where that rejects its pick, the other cuts get their turn."""
-        scorer, items, shortcuts = self._scorer, self._items, self._shortcuts
-        cuts = self._enter_cuts(items, shortcuts)
-        if scorer.plan.rejects and (shortcuts.quadratic or shortcuts.terms):
-            again = scorer.overruled.reshape(-1, scorer.width)
-            if again[np.ix_(items.nodes, items.features)].any():
-                if not shortcuts.every_feature:
-                    again = again[:, items.features].any(axis=1, keepdims=True).repeat(scorer.width, axis=1)
-                again = again.copy() if items.wanted is None else again & items.wanted
-                self._enter_cuts(items._replace(wanted=again), shortcuts._replace(quadratic=False, terms=None))
-        if self._tries_known_or_not:
-            self._enter_known_or_not(cuts.node, cuts.feature, cuts.known, cuts.missing, scorer.factor)
+    def _score(
+        self, candidates: Tallies, branches: Callable[[Ints], ValueBranches], log_tried: Floats | None = None
+    ) -> None:
+        """Score a block, and keep its winners. `branches` says where the candidates at some positions send values."""
+        scorer, count = self._scorer, len(candidates.branches)
+        score, placement = scorer.placed_scores(candidates)
+        won = first_best(candidates.item, score, scorer.scale, scorer.width, scorer.detailed)
+        placement = filled(len(won), LEFT_OUT) if placement is None else placement[won]
+        n_branches = filled(len(won), count)
+        n_branches[placement == count] = count + 1
+        log_tried, tallies = filled(len(won), np.nan) if log_tried is None else log_tried[won], ()
+        if scorer.detailed or scorer.plan.constraints_for["bounds"]:
+            tallies = (candidates if len(won) == len(score) else candidates.take(won),)
+        item = candidates.item[won]
+        self.winners.append(Winners(item, score[won], placement, n_branches, log_tried, branches(won), tallies))
 
-    def _enter_cuts(self, items: Items, shortcuts: Shortcuts) -> Cuts:
-        scorer, best = self._scorer, self._best
+    def _enter_thresholds(self) -> None:
+        scorer, items, shortcuts = self._scorer, self._items, self._shortcuts
         cuts = self._rows.thresholds(shortcuts, scorer) if self._rows else self._source.cuts(items, shortcuts, scorer)
-        if shortcuts.every_feature:
+        if items.shortlisted:
+            scorer.saw_shortlist = True
+        if self._counts:
             listed, (n_values, n_cuts) = cuts.node * scorer.width + cuts.feature, cuts.counts()
-            best.n_values[listed], best.log_tried[listed] = n_values, np.log(np.maximum(n_cuts, 1))
+            self._counts.n_values[listed], self._counts.log_tried[listed] = n_values, np.log(np.maximum(n_cuts, 1))
+            if len(by_mean := scorer.plan.categorical[cuts.feature].nonzero()[0]):
+                self._counts.log_tried[listed[by_mean]] = _log_subsets(n_values[by_mean])
         for block in cuts.blocks:
             if len(block.owner):
-                candidates = scorer.of_cuts(cuts, block, False, scorer.factor)
-                won = scorer.enter(candidates)
-                item = candidates.item.take(won)
-                best.form[item], best.between[:, item] = THRESHOLD, block.between(won)
-                if block.groups and len(some := scorer.plan.categorical.take(item % scorer.width).nonzero()[0]):
-                    best.groups.append((item := item.take(some), *block.groups(won.take(some))))
-                    self._won_in_order(item)
-        return cuts
-
-    def _won_in_order(self, item: Ints) -> None:
-        """Note that the best of these items is a cut of their categories in some order."""
-        self._best.form[item] = GROUPED
-        if self._shortcuts.every_feature:
-            free = self._best.n_values.take(item) - 1.0
-            self._best.log_tried[item] = free * np.log(2) + np.log1p(-(2**-free))  # As good as trying every subset.
+                self._score(scorer.of_cuts(cuts, block, False, scorer.factor), block.branches)
+        if self._tries_known_or_not:
+            self._enter_known_or_not(cuts.node, cuts.feature, cuts.known, cuts.missing, scorer.factor)
 
     def _enter_known_or_not_by_value(self) -> None:
         table = self.by_value()
@@ -152,7 +145,7 @@ class BatchSearch:
         self, node: Ints, feature: Ints, known: Floats, missing: Floats, factor: Floats | None = None
     ) -> None:
         self._tries_known_or_not = False
-        if not len(some := (missing[:, -1] > 0).nonzero()[0]):
+        if not len(some := missing[:, -1].nonzero()[0]):
             return
         known, missing, first = known.T.take(some, 1), missing.T.take(some, 1), np.zeros(len(some), np.int64)
         if factor is not None:
@@ -160,10 +153,8 @@ class BatchSearch:
             missing[:-1] *= factor[node[some]]
         item = (node * self._scorer.width + feature).take(some)
         by_rows = self._rows.known_or_not(some) if self._rows else None
-        won = self._scorer.enter(
-            Tallies(item, self.categorical, known[None], known, missing, first, first + 1, by_rows)
-        )
-        self._best.form[item.take(won)] = KNOWN_OR_NOT
+        candidates = Tallies(item, self.categorical, known[None], known, missing, first, first + 1, by_rows)
+        self._score(candidates, lambda won: ValueBranches.all_alike(len(won)))
 
     def _typical(self) -> Ints:
         """The position within each item of its typical value, by weight."""
@@ -181,24 +172,24 @@ class BatchSearch:
             raise StrategyError("its order must permute the values within each item")
         if scorer.plan.false_first is not None:
             order = np.where(scorer.plan.false_first[table.feature[owners(table.start)]], np.arange(len(order)), order)
-        cuts = cuts_of(table, order, some, np.arange(len(order)))
+        cuts = cuts_of(table, order, some)
         (block,) = cuts.blocks
         if not len(block.owner):
             return
-        if self._rows:
-            after = block.between(np.arange(len(block.owner)))[1]
-            block = block._replace(by_rows=self._rows.cuts(block.owner, after, order))
-        candidates = scorer.of_cuts(cuts, block, True, None)
-        if self.missing.imputes:
-            place = order.argsort()[table.start[:-1] + self._typical()].take(block.owner)
-            candidates = candidates._replace(typical=(place >= block.between(np.arange(len(place)))[1]) * 1)
-        won = scorer.enter(candidates)
-        item = candidates.item.take(won)
-        _split_order(table.start, order, block.owner.take(won), block.between(won)[1], self._branch)
-        self._won_in_order(item)
+        owner, candidates = block.owner, scorer.of_cuts(cuts, block, True, None)
+        if self._rows or self.missing.imputes:
+            after = table.start[owner] + 1 + np.arange(len(owner)) - owner.searchsorted(owner)
+            if self._rows:
+                candidates = candidates._replace(by_rows=self._rows.cuts(owner, after, order))
+            if self.missing.imputes:
+                place = order.argsort()[table.start[:-1] + self._typical()]
+                candidates = candidates._replace(typical=(place[owner] >= after) * 1)
+        if self._counts:
+            self._counts.log_tried[self._item[some]] = _log_subsets(lengths(table.start)[some])
+        self._score(candidates, block.branches)
 
     def _enter_cuts_at(self, owner: Ints, cut: Floats) -> None:
-        table, scorer, best = self.by_value(), self._scorer, self._best
+        table, scorer = self.by_value(), self._scorer
         is_sound = owner.shape == cut.shape == (len(cut),) and ((owner >= 0) & (owner < len(table.node))).all()
         if self.categorical or not is_sound or np.isnan(cut).any():
             raise StrategyError("CutsAt takes items of ordered features, and a number for each")
@@ -214,15 +205,14 @@ class BatchSearch:
         first = is_first.nonzero()[0]
         sums, rows = np.add.reduceat(table.sums, first), np.add.reduceat(table.rows, first)
         pooled = table._replace(start=first.searchsorted(table.start), sums=sums, rows=rows)
-        cuts = cuts_of(pooled, np.arange(len(first)), np.arange(len(table.node)), first)
+        cuts = cuts_of(pooled)
         (block,), at = cuts.blocks, first.searchsorted(after) - owner - 1
         by_rows = self._rows.cuts(owner, after) if self._rows else None
         given = block._replace(owner=owner, tallies=block.tallies.take(at, axis=2), by_rows=by_rows)
-        won = scorer.enter(scorer.of_cuts(cuts, given, False, None))
-        item, is_number = self._item[owner[won]], np.array([feature.kind is Kind.NUMBER for feature in self.features])
-        as_given, around = [cut[won], np.full(len(won), np.nan)], table.values.take([after[won] - 1, after[won]])
-        best.between[:, item] = np.where(is_number[item % scorer.width], as_given, around)
-        best.form[item], best.log_tried[item] = THRESHOLD, np.log(np.bincount(owner)[owner[won]])
+        is_number = np.array([feature.kind is Kind.NUMBER for feature in self.features])[table.feature[owner], None]
+        as_given, around = np.column_stack([cut, cut * np.nan]), table.values[after[:, None] + AROUND_CUT]
+        between, tried = np.where(is_number, as_given, around), np.log(np.bincount(owner)[owner])
+        self._score(scorer.of_cuts(cuts, given, False, None), lambda won: ValueBranches.of_cuts(between[won]), tried)
 
     def _enter_groupings(self, proposal: Groupings) -> None:
         table, owner, branch = self.by_value(), np.array(proposal.item, np.int64), np.array(proposal.branch, np.int64)
@@ -254,12 +244,17 @@ class BatchSearch:
                 own_typical, own_placed = (None if given is None else given[some] for given in (typical, placed))
                 by_rows = self._rows.groupings(owner[some], start[some], branch, size) if self._rows else None
                 item, known = self._item[owner[some]], branches.sum(axis=0)
-                won = self._scorer.enter(
-                    Tallies(item, self.categorical, branches, known, missing, own_typical, own_placed, by_rows)
-                )
-                self._best.form[item[won]] = GROUPED if size > 1 else KNOWN_OR_NOT
-                self._best.log_tried[item[won]], won = tried[some[won]], some[won]
-                self._branch[ranges(first[won], count[won])] = branch[ranges(start[won], count[won])]
+                candidates = Tallies(item, self.categorical, branches, known, missing, own_typical, own_placed, by_rows)
+
+                def listed(won: Ints, some: Ints = some, size: int = size) -> ValueBranches:
+                    if size == 1:
+                        return ValueBranches.all_alike(len(won))
+                    own_start, flat = select(start, some[won])
+                    return ValueBranches(
+                        own_start, table.values[ranges(first[some[won]], count[some[won]])], branch[flat]
+                    )
+
+                self._score(candidates, listed, tried[some])
 
     def _count_branches(self, owner: Ints, branch: Ints, start: Ints) -> Ints:
         """Each candidate's number of branches, once it is safe to hand them to a kernel."""
@@ -279,6 +274,12 @@ class BatchSearch:
         return sides
 
 
+def _log_subsets(n_values: Ints) -> Floats:
+    """The logarithm of the number of ways to part values in two. The best cut in their order is as good as any."""
+    free = np.maximum(n_values - 1.0, 1)
+    return free * np.log(2) + np.log1p(-(2**-free))  # type: ignore[no-any-return]
+
+
 def _pairs(first: Ints, second: Floats) -> Array:
     return np.column_stack([first, second]).view(complex)[:, 0]
 
@@ -289,24 +290,16 @@ class _NothingVaries(BaseException):
 
 @lean
 def _is_order(start: Ints, order: Ints, some: Ints, seen: Ints) -> bool:
-    """Whether `order` permutes the places within each item, and `some` are items."""
+    """Whether `order` permutes the places within each item, and `some` are items, which ascend."""
     for item in range(len(start) - 1):
         for place in order[start[item] : start[item + 1]]:
             if not start[item] <= place < start[item + 1] or seen[place]:
                 return False
             seen[place] = True
     are_items = True
-    for item in some:
-        are_items &= 0 <= item < len(start) - 1
+    for at in range(len(some)):
+        are_items &= (some[at - 1] if at else -1) < some[at] < len(start) - 1
     return are_items
-
-
-@lean
-def _split_order(start: Ints, order: Ints, items: Ints, cut: Ints, branch: Ints) -> None:
-    """Give branch 1 to the values of each item that come at or after its `cut` in `order`, and 0 to the others."""
-    for at, item in enumerate(items):
-        for place in range(start[item], start[item + 1]):
-            branch[order[place]] = place >= cut[at]
 
 
 @lean

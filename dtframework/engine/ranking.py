@@ -46,9 +46,9 @@ def rank_splits(plan: Plan, source: Source, context: NodeContext) -> Ranking:
         frontier, _ = recorder.open(recorder.root(context), totals)
         source.keep(np.arange(1))
         search = SplitSearch(plan, source, frontier, detailed=True)
-        (winner,), (merit,) = search.feature, search.merit
+        (merit,), finalists, items = search.merit, search.finalists, search.winners.item
+        winner = items[search.of_nodes].max(initial=-1)
         unit, centre = 1.0 if frontier.factor is None else frontier.factor[0], totals.centre
-        finalists = search.finalists()
         with blame(plan.criterion):
             figures = plan.criterion.figures(finalists)
         sums = {
@@ -57,7 +57,7 @@ def rank_splits(plan: Plan, source: Source, context: NodeContext) -> Ranking:
             for feature, children, left_out in zip(*group, strict=True)
         }
         # Single precision, so that ties within rounding stay in the order of the columns.
-        order = np.lexsort((-search.score[0].astype(np.float32), -merit.astype(np.float32)))
+        order = np.lexsort((-finalists.score[0].astype(np.float32), -merit.astype(np.float32)))
         for position in sorted(order.tolist(), key=lambda position: position != winner):
             feature = schema.features[position]
             record: dict[str, Any] = {"feature": feature.name, "split": "no split", "score": None}
@@ -66,11 +66,11 @@ def rank_splits(plan: Plan, source: Source, context: NodeContext) -> Ranking:
             branches: dict[Any, Floats] = {}
             children, left_out = sums.get(position, (frontier.sums, 0 * frontier.sums[0]))
             if position in sums:
-                best = search.chosen(np.array([position]))
+                best = search.chosen(search.of_items[items[search.of_items] == position])
                 table = placed(plan, best.splits.table, np.arange(1), best.above_cut)
                 conditions = branch_conditions(feature, decode_split(schema, table, 0, best.placement[0]))
                 record["split"] = " | ".join(f"{c.test(_MOST_LISTED)} {c.aside()}".strip() for c in conditions)
-                record["score"] = float(search.score[0, position])
+                record["score"] = float(finalists.score[0, position])
                 branches = {condition.key: child for condition, child in zip(conditions, children, strict=True)}
             if schema.classes and plan.criterion.default_statistics:
                 record |= _by_hand(children, left_out)

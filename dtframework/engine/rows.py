@@ -8,7 +8,8 @@ import numpy as np
 
 from dtframework.arrays import Floats, Ints, kernel, lengths, offsets, ranges
 from dtframework.criteria.rows import RowCriterion, blocks_of, order_of, sides_of_cuts
-from dtframework.engine.scoring import CandidateScorer, improve
+from dtframework.engine.scoring import CandidateScorer
+from dtframework.engine.winners import first_best
 from dtframework.errors import StrategyError, blame
 from dtframework.missing.base import LEFT_OUT
 from dtframework.nodes.rowwise import RowGroups, estimates
@@ -70,15 +71,14 @@ class RowBatch:
             if count > 1:
                 n_cuts = np.bincount(item, minlength=len(node))
                 stretch = item * count + positions(offsets(n_cuts)) * count // n_cuts.take(item)
-            won = improve(stretch, score, scorer.scale.take(node), count, np.full(len(node) * count, -np.inf))
+            won = first_best(stretch, score, scorer.scale.take(node), count, by_item=True)
             return won, score.take(won)
 
         def best(placement: int) -> Ints:
             won, score = best_in_stretches(placement, 1)
             if shortcuts.every_feature:
                 return won
-            best = np.full(len(scorer.scale), -np.inf)
-            return won.take(improve(node.take(item.take(won)), score, scorer.scale, 1, best))
+            return won.take(first_best(node.take(item.take(won)), score, scorer.scale, 1, by_item=True))
 
         if plan.rejects or plan.rescores or (has_gaps and not (shortcuts.either_side or shortcuts.apart)):
             # A constraint sees what a cut's branches predict, which takes a pass over the rows. So it gets only a few.

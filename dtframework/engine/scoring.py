@@ -1,11 +1,11 @@
-"""Scoring blocks of candidates, and keeping the best of each item."""
+"""Scoring blocks of candidates."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Bools, Floats, Ints, kernel
+from dtframework.arrays import Bools, Floats, Ints
 from dtframework.engine.constraining import rejected_by
 from dtframework.engine.plan import Plan
 from dtframework.errors import StrategyError, blame
@@ -45,23 +45,26 @@ class Tallies(NamedTuple):
 
 
 class CandidateScorer:
-    """Holds, by item, the best `score` so far with its `placement` of missing rows and its `n_branches`.
-
-    Threads share it, but never an item.
+    """Scores the candidates of a frontier's nodes. Threads share it, but never an item.
 
     Attributes:
-        overruled: Whether the `allows` of a rule or a constraint has rejected a candidate of the item.
+        detailed: Whether every item needs its own best candidate, and not only every node.
+        saw_shortlist: Whether some candidates came from a shortlist.
+        rejected: Lists of items that had a candidate rejected by the `allows` of a rule or a constraint.
+        unanswered: Lists of items that the source left for a search without a shortlist.
     """
 
     def __init__(self, plan: Plan, frontier: Frontier, detailed: bool) -> None:
         self.plan, self.frontier, self.factor, self.width = plan, frontier, frontier.factor, len(plan.categorical)
         with blame(plan.criterion):
             self.scale = np.array(plan.criterion.scale(frontier.sums), float).reshape(len(frontier.rows))
-        size = len(self.scale) * self.width
-        self.score, self.overruled = np.full(size, -np.inf), np.zeros(size, bool)
-        self.placement, self.n_branches = np.zeros((2, size), np.int32)
-        self._detailed, keeps_winners = detailed, detailed or plan.constraints_for["bounds"]
-        self._winners: list[tuple[Tallies, Ints | None]] | None = [] if keeps_winners else None
+        self.detailed, self.saw_shortlist = detailed, False
+        self.rejected: list[Ints] = []
+        self.unanswered: list[Ints] = []
+
+    def reopen(self, node: Ints, feature: Ints) -> None:
+        """As in `Scorer`."""
+        self.unanswered.append(node * self.width + feature)
 
     def least_on_each_side(self, known: Floats) -> Floats | None:
         """As `least_rows` for a cut, both of whose sides must also hold a whole row."""
@@ -82,28 +85,14 @@ class CandidateScorer:
     def of_cuts(self, cuts: Cuts, block: Block, categorical: bool, factor: Floats | None) -> Tallies:
         """A block of cuts as candidates, with their sums multiplied by their nodes' `factor`."""
         owner, tallies = block.owner, block.tallies
-        missing = cuts.missing.T.take(owner, 1) if cuts.missing[:, -1].any() else None
+        missing = cuts.missing.T.take(owner, 1) if np.count_nonzero(cuts.missing[:, -1]) else None
         if factor is not None:
             factor = factor.take(cuts.node).take(owner)
             tallies[:, :-1] *= factor
             if missing is not None:
                 missing[:-1] *= factor
-        item = (cuts.node * self.width + cuts.feature).take(owner)
+        item = (cuts.node * self.width + cuts.feature)[owner]
         return Tallies(item, categorical, tallies[:2], tallies[2], missing, by_rows=block.by_rows)
-
-    def enter(self, candidates: Tallies) -> Ints:
-        """Score candidates, and return the positions of those that are now their item's best."""
-        score, placement = self._scores(candidates, by_rules=True)
-        won = improve(candidates.item, score, self.scale, self.width, self.score)
-        item, count = candidates.item.take(won), len(candidates.branches)
-        if placement is None:
-            self.placement[item], self.n_branches[item] = LEFT_OUT, count
-        else:
-            self.placement[item] = placement = placement.take(won)
-            self.n_branches[item] = count + (placement == count)
-        if self._winners is not None:
-            self._winners.append((candidates if len(won) == len(score) else candidates.take(won), placement))
-        return won
 
     def promising(self, cuts: Cuts, checkpoints: Iterable[Block]) -> tuple[Bools, Bools]:
         """No cut between two checkpoints beats the left side of the first together with the right of the second."""
@@ -111,9 +100,9 @@ class CandidateScorer:
         for block in checkpoints:
             candidates = self.of_cuts(cuts, block, False, self.factor)
             owners.append(block.owner)
-            scores.append(self._scores(candidates, by_rules=True)[0])
+            scores.append(self.placed_scores(candidates, by_rules=True)[0])
             candidates.branches[1, :, :-1] = candidates.branches[1, :, 1:]
-            ceilings.append(self._scores(candidates, by_rules=False)[0])
+            ceilings.append(self.placed_scores(candidates, by_rules=False)[0])
             ceilings[-1][-1] = np.inf  # Its neighbour is in the next block.
         owner, score, ceiling = (np.concatenate([np.empty(0, int), *parts]) for parts in (owners, scores, ceilings))
         best = np.full(len(cuts.node), -np.inf)
@@ -123,49 +112,20 @@ class CandidateScorer:
 
     def scores(self, cuts: Cuts, block: Block, by_rules: bool) -> Floats:
         """As in `Scorer`."""
-        return self._scores(self.of_cuts(cuts, block, False, self.factor), by_rules)[0]
+        return self.placed_scores(self.of_cuts(cuts, block, False, self.factor), by_rules)[0]
 
     def bar(self, cuts: Cuts, best: Floats) -> Floats:
-        """As in `Scorer`. Other threads' items are left out, as their scores may lag."""
-        best = np.maximum(best, self.score[cuts.node * self.width + cuts.feature])
-        if not self._detailed:
+        """As in `Scorer`."""
+        if not self.detailed:
             by_node = np.full(len(self.scale), -np.inf)
             np.maximum.at(by_node, cuts.node, best)
             best = by_node.take(cuts.node)
         return best - 4 * TIE * np.maximum(self.scale.take(cuts.node), np.abs(best))  # type: ignore[no-any-return]
 
-    def sums_of_children(self, items: Ints, start: Ints) -> Floats | None:
-        """If a constraint needs them, the sums of the children of some items' best splits, which begin at `start`."""
-        if not self.plan.constraints_for["bounds"]:
-            return None
-        sums = self.frontier.sums.take((items // self.width).repeat(np.diff(start)), axis=0)  # If one was not scored.
-        for item, children, _ in self.best_sums(items):
-            sums[start[items.searchsorted(item), None] + np.arange(children.shape[1])] = children
-        return sums
-
-    def best_sums(self, only: Ints | slice = slice(None)) -> Iterator[tuple[Ints, Floats, Floats]]:
-        """Groups of items, with the sums of their best split's children and of the rows that it left out."""
-        done = np.ones(len(self.score), bool)
-        done[only] = False
-        for winners, placement in reversed(self._winners or []):
-            is_best, count = ~done.take(winners.item), len(winners.branches)
-            done[winners.item] = True
-            is_new = None if placement is None or winners.missing is None else placement == count
-            for mask in [is_best] if is_new is None else [is_best & ~is_new, is_best & is_new]:
-                if not len(some := mask.nonzero()[0]):
-                    continue
-                item, _, branches, known, missing, *_ = winners if len(some) == len(mask) else winners.take(some)
-                if missing is None or placement is None:
-                    yield item, _as_children(branches), np.zeros(known[:-1].T.shape)
-                else:
-                    branch = placement.take(some)
-                    placed = _place(branches, missing * (branch >= 0), np.maximum(branch, 0))
-                    yield item, _as_children(placed), (missing * (branch < 0))[:-1].T
-
-    def _scores(self, candidates: Tallies, by_rules: bool) -> tuple[Floats, Ints | None]:
+    def placed_scores(self, candidates: Tallies, by_rules: bool = True) -> tuple[Floats, Ints | None]:
         """The candidates' scores, and the placement of missing rows that gave each, if any were placed."""
         item, missing = candidates.item, candidates.missing
-        with_gaps = item[:0] if missing is None else (missing[-1] > 0).nonzero()[0]
+        with_gaps = item[:0] if missing is None else missing[-1].nonzero()[0]
         if self.plan.policy.imputes or len(with_gaps) == len(item):
             return self._best_placement(candidates, by_rules)
         if not len(with_gaps):
@@ -179,7 +139,7 @@ class CandidateScorer:
 
     def _best_placement(self, candidates: Tallies, by_rules: bool) -> tuple[Floats, Ints]:
         item, _, branches, known, missing, typical, placed, _ = candidates
-        policy, weight, children = self.plan.policy, self.plan.criterion.weight, _as_children(branches)
+        policy, weight, children = self.plan.policy, self.plan.criterion.weight, as_children(branches)
         missing = np.zeros(known.shape) if missing is None else missing
         everything, rounding = known + missing, TIE * self.scale.take(item // self.width)
         sizes = branches[:, -1].T if self.factor is None else weight(children)
@@ -194,7 +154,9 @@ class CandidateScorer:
                     score = self._score(candidates, branches, known, by_rules)
                     score = score * (weight(known[:-1].T) / weight(everything[:-1].T))
                 else:
-                    score = self._score(candidates, _place(branches, missing, branch), everything, by_rules, branch)
+                    score = self._score(
+                        candidates, with_missing(branches, missing, branch), everything, by_rules, branch
+                    )
                 better = score - rounding > best
                 best, placement = np.where(better, score, best), np.where(better, branch, placement)
         return best, placement
@@ -203,7 +165,7 @@ class CandidateScorer:
         self, candidates: Tallies, branches: Floats, whole: Floats, by_rules: bool, placement: Ints | int = LEFT_OUT
     ) -> Floats:
         """The criterion's scores of candidates with these `branches`, and `-inf` for those that are rejected."""
-        criterion, children, parent = self.plan.criterion, _as_children(branches), whole[:-1].T
+        criterion, children, parent = self.plan.criterion, as_children(branches), whole[:-1].T
         parent.setflags(write=False)
         with blame(criterion):
             if candidates.by_rows is None:
@@ -241,7 +203,7 @@ class CandidateScorer:
             for rule in self.plan.rules_for["allows"]:
                 with blame(rule):
                     rejected = ~as_mask(rule.allows(shown), len(score)) & (score != -np.inf)
-                score[rejected], self.overruled[candidates.item[rejected]] = -np.inf, True
+                self._reject(candidates, rejected.nonzero()[0], score)
             for constraint, governed in self.plan.constraints_for["allows"]:
                 some = (governed.take(shown.feature) & (score != -np.inf)).nonzero()[0]
                 if (n_known := len(candidates.branches)) < 2 or not len(some):
@@ -251,22 +213,26 @@ class CandidateScorer:
                     value = candidates.by_rows.take(some).estimates(
                         np.broadcast_to(placement, len(score))[some], n_known
                     )
-                some = rejected_by(self.plan, constraint, shown, some, n_known, value)
-                score[some], self.overruled[candidates.item[some]] = -np.inf, True
+                self._reject(candidates, rejected_by(self.plan, constraint, shown, some, n_known, value), score)
+
+    def _reject(self, candidates: Tallies, some: Ints, score: Floats) -> None:
+        if len(some):
+            score[some] = -np.inf
+            self.rejected.append(np.unique(candidates.item[some]))
 
     def _shown(self, candidates: Tallies, children: Floats, rows: Floats) -> Candidates:
         node, feature = np.divmod(candidates.item, self.width)
         return Candidates(children, rows.T, candidates.categorical, node, feature, self.frontier)
 
 
-def _as_children(branches: Floats) -> Floats:
+def as_children(branches: Floats) -> Floats:
     """Tallies as strategies see them: `(n, branches, statistics)`, and read-only."""
     children = branches[:, :-1].transpose(2, 0, 1)
     children.setflags(write=False)
     return children
 
 
-def _place(branches: Floats, missing: Floats, branch: Ints | int) -> Floats:
+def with_missing(branches: Floats, missing: Floats, branch: Ints | int) -> Floats:
     """Tallies with the missing rows added to one branch of each candidate."""
     lowest, highest = (branch, branch) if isinstance(branch, int) else (branch.min(), branch.max())
     if lowest == highest == len(branches):
@@ -279,21 +245,3 @@ def _place(branches: Floats, missing: Floats, branch: Ints | int) -> Floats:
     else:
         placed[branch, :, np.arange(branches.shape[2])] += missing.T
     return placed
-
-
-@kernel
-def improve(item: Ints, score: Floats, scale: Floats, width: int, best: Floats) -> Ints:
-    """Raise `best` where a candidate beats it by more than rounding. Returns each item's last such candidate."""
-    won, count, current, size, bar = np.empty(len(item), np.int64), 0, -1, 0.0, 0.0
-    for candidate in range(len(item)):
-        if item[candidate] != current:
-            current = item[candidate]
-            size = scale[current // width]
-            bar = best[current] + TIE * max(size, abs(best[current])) if best[current] > -np.inf else -np.inf
-        if score[candidate] > bar:
-            best[current] = score[candidate]
-            bar = score[candidate] + TIE * max(size, abs(score[candidate]))
-            count -= count > 0 and item[won[count - 1]] == current
-            won[count] = candidate
-            count += 1
-    return won[:count]

@@ -1,23 +1,23 @@
 """The search for the best split of every node of a frontier."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Bools, Floats, Ints, kernel, lean, lengths, offsets
+from dtframework.arrays import Array, Bools, Floats, Ints, filled, lengths
 from dtframework.criteria.base import Finalists
-from dtframework.engine.constraining import allowed_features
+from dtframework.engine.constraining import allowed_features, sums_of_children
 from dtframework.engine.plan import Plan
-from dtframework.engine.proposals import GROUPED, THRESHOLD, BatchSearch, BestCandidates
+from dtframework.engine.proposals import BatchSearch, Counts
 from dtframework.engine.scoring import CandidateScorer
+from dtframework.engine.winners import Winners, first_best
 from dtframework.errors import StrategyError, blame
 from dtframework.missing.base import MissingValuePolicy
-from dtframework.nodes.splits import STOP, SplitTable
-from dtframework.sources.base import Items, Source, Splits
+from dtframework.sources.base import Items, Shortcuts, Source, Splits
 from dtframework.splitters.base import ValueSums
 from dtframework.stopping.base import Best, Frontier
-from dtframework.support.tolerance import TIE
 
 
 class ChosenSplits(NamedTuple):
@@ -60,9 +60,10 @@ class SplitSearch:
     If `detailed`, every item gets its own best split. If not, only those that could be their node's best.
 
     Attributes:
-        score: `(nodes, features)` the score of each item's best split; `-inf` if it has none.
-        merit: The same as the criterion compares them.
-        feature: Each node's best feature, the first among equals; -1 if it has no split.
+        winners: The candidates that came into question. The next two fields are positions among them.
+        of_nodes: The best split of each node that has one. Among equals, the first feature wins.
+        of_items: After a detailed search, that of each item.
+        merit: After a detailed search, `(nodes, features)` the items' scores as the criterion compares them.
     """
 
     def __init__(
@@ -70,133 +71,122 @@ class SplitSearch:
     ) -> None:
         self.plan, self.source, self.frontier = plan, source, frontier
         shortcuts = plan.shortcuts._replace(every_feature=True) if detailed else plan.shortcuts
-        self.detailed = shortcuts.every_feature
-        self.scorer = scorer = CandidateScorer(plan, frontier, self.detailed)
-        self.candidates = best = BestCandidates(len(scorer.score))
-        self._wanted = wanted = allowed_features(plan, frontier.context, wanted)
-        requests = plan.items(np.arange(len(frontier.rows)), wanted, plan.cuts_by_mean)
-        source.map(lambda items: BatchSearch(source, items, shortcuts, scorer, best).run(), requests)
-
-        self.score = self.merit = scorer.score.reshape(len(frontier.rows), -1)
-        scale = scorer.scale
+        self.scorer = scorer = CandidateScorer(plan, frontier, shortcuts.every_feature)
+        self._wanted, size = allowed_features(plan, frontier.context, wanted), len(frontier.rows) * scorer.width
+        self._counts = Counts(np.zeros(size, np.int64), np.zeros(size)) if scorer.detailed else None
+        found = self._search(self._wanted, shortcuts)
+        if (again := self._unsettled()) is not None:
+            found += self._search(again, shortcuts._replace(quadratic=False, terms=None))
+        self.winners = Winners.join(found)
+        item, score = self.winners.item, self.winners.score
+        if not scorer.detailed:
+            self.of_nodes = first_best(item, score, scorer.scale, scorer.width, by_item=False)
+            return
+        self.of_items = first_best(item, score, scorer.scale, scorer.width, by_item=True)
+        self.merit, scale = self._by_item(score, -np.inf), scorer.scale
         if plan.shortcuts.every_feature:
             with blame(plan.criterion):
-                self.merit = np.where(self.score > -np.inf, plan.criterion.compare(self.finalists()), -np.inf)
-                if np.isnan(self.merit).any():
+                self.merit = np.where(self.merit > -np.inf, plan.criterion.compare(self.finalists), -np.inf)
+                scale = 100 * np.abs(self.merit.max(axis=1))  # Merits derive from scores, so they round more.
+                if np.isnan(scale).any():
                     raise StrategyError("compare gave NaN for a feature that has a split")
-            scale = 100 * np.abs(self.merit.max(axis=1))  # Merits derive from scores, so they round more.
-        self.feature = np.empty(len(scale), np.int64)
-        _first_best(self.merit, scale, self.feature)
+        item = item[self.of_items]
+        self.of_nodes = self.of_items[first_best(item, self.merit.take(item), scale, scorer.width, by_item=False)]
 
+    def _search(self, wanted: Bools | None, shortcuts: Shortcuts) -> list[Winners]:
+        source, scorer, counts = self.source, self.scorer, self._counts
+        requests = self.plan.items(np.arange(len(scorer.scale)), wanted, shortcuts.has_shortlist)
+        batches = source.map(lambda items: BatchSearch(source, items, shortcuts, scorer, counts).run(), requests)
+        return [winners for batch in batches for winners in batch]
+
+    def _unsettled(self) -> Bools | None:
+        """The items that need a search without a shortlist, which is made without asking `allows`."""
+        scorer, shortlisted = self.scorer, self.plan.shortlisted
+        if not (scorer.unanswered or (scorer.rejected and scorer.saw_shortlist)):
+            return None
+        again = np.zeros((len(scorer.scale), scorer.width), bool)
+        for item in scorer.rejected:
+            again.ravel()[item] = True
+        again &= shortlisted
+        if not scorer.detailed:  # The rejected cut may have displaced those of other features.
+            again = again.any(axis=1, keepdims=True) & shortlisted
+        for item in scorer.unanswered:
+            again.ravel()[item] = True
+        again &= True if self._wanted is None else self._wanted
+        return again if again.any() else None
+
+    def _by_item(self, values: Array, blank: float) -> Array:
+        """`(nodes, features)` from a value for each winner."""
+        table = filled(len(self.scorer.scale) * self.scorer.width, blank)
+        table[self.winners.item[self.of_items]] = values[self.of_items]
+        return table.reshape(-1, self.scorer.width)
+
+    @functools.cached_property
     def finalists(self) -> Finalists:
         """Every item's best split, after a detailed search."""
-        shape, best, frontier = self.score.shape, self.candidates, self.frontier
+        assert self._counts is not None
+        frontier, scorer, winners, (n_values, log_tried) = self.frontier, self.scorer, self.winners, self._counts
+        if (has_own := winners.log_tried == winners.log_tried).any():
+            # Known against missing is one more try after an item's other candidates, so their best says how many.
+            own = (has_own | (lengths(winners.branches.start) > 0)).nonzero()[0]
+            own = own[first_best(winners.item[own], winners.score[own], scorer.scale, scorer.width, by_item=True)]
+            own = own[has_own[own]]
+            log_tried[winners.item[own]] = winners.log_tried[own]
+        of_items = self.of_items
         return Finalists(
             features=self.plan.schema.features,
-            score=self.score,
-            n_values=best.n_values.reshape(shape),
-            n_branches=self.scorer.n_branches.reshape(shape),
-            log_tried=best.log_tried.reshape(shape),
+            score=self._by_item(winners.score, -np.inf),
+            n_values=n_values.reshape(-1, scorer.width),
+            n_branches=self._by_item(winners.n_branches, 0),
+            log_tried=log_tried.reshape(-1, scorer.width),
             rows=frontier.rows,
             weight=frontier.weight,
             sums=frontier.sums,
-            groups=tuple(self.scorer.best_sums()),
+            list_groups=lambda: winners.sums(of_items),
             context=frontier.context,
-            tables=self._visit_tables,
+            tables=functools.partial(_visit_tables, self.plan, self.source, frontier, self._wanted),
         )
 
-    def _visit_tables(self, nodes: Ints, visit: Callable[[ValueSums, bool], None]) -> None:
-        def tabulate(items: Items) -> None:
-            table, factor = self.source.splittable(items), self.frontier.factor
-            if len(table.node):
-                with np.errstate(all="ignore"):
-                    visit(table if factor is None else table.scaled(factor), items.categorical)
+    def nodes_of(self, some: Ints) -> Ints:
+        """The nodes of some winners."""
+        return self.winners.item[some] // self.scorer.width
 
-        self.source.map(tabulate, [items._replace(in_full=True) for items in self.plan.items(nodes, self._wanted)])
-
-    def best(self, nodes: Ints) -> Best:
-        """What the stopping rules see of some nodes' winners. Details cost a second look, at the winners only."""
-        feature = self.feature.take(nodes)
+    def best(self, some: Ints) -> Best:
+        """What the stopping rules see of some nodes' winners. Details cost a second look, at their items only."""
+        item, score, detailed = self.winners.item[some], self.winners.score[some], self.scorer.detailed
+        node, feature = np.divmod(item, self.scorer.width)
 
         def finalists() -> Finalists:
-            wanted = self.feature[:, None] == np.arange(self.score.shape[1])
-            search = (
-                self if self.detailed else SplitSearch(self.plan, self.source, self.frontier, wanted, detailed=True)
-            )
-            return search.finalists().of(nodes)
+            if detailed:
+                return self.finalists.of(node)
+            wanted = np.zeros((len(self.scorer.scale), self.scorer.width), bool)
+            wanted[node, feature] = True
+            return SplitSearch(self.plan, self.source, self.frontier, wanted, detailed=True).finalists.of(node)
 
-        return Best(self.score[nodes, feature], self.merit[nodes, feature], feature, finalists)
+        return Best(score, self.merit.take(item) if detailed else score, feature, finalists)
 
-    def chosen(self, feature: Ints) -> ChosenSplits:
-        """The best split by `feature[node]` of each node where that is not -1."""
-        scorer, best, node = self.scorer, self.candidates, (feature >= 0).nonzero()[0]
-        feature = feature.take(node)
-        item, categorical = node * scorer.width + feature, self.plan.categorical.take(feature)
-        otherwise, start, points, branches, above_cut = _as_tests(
-            item, categorical, best.form, best.between, *_joined(best.groups, len(best.form))
-        )
-        table = SplitTable(feature, categorical, otherwise, start, points, branches)
-        splits = Splits(node, table, offsets(scorer.n_branches.take(item)))
+    def chosen(self, some: Ints) -> ChosenSplits:
+        """Some winners, of ascending nodes, as splits."""
         merit = self.merit if self.plan.shortcuts.every_feature else None
-        placement = scorer.placement.take(item).astype(np.int64)
-        sums = scorer.sums_of_children(item, splits.start)
-        return ChosenSplits(splits, above_cut, placement, scorer.score.take(item), self.plan.policy, merit, sums)
+        winners, (splits, above_cut) = self.winners, self.winners.splits(some, self.plan.categorical)
+        sums = sums_of_children(self.plan, self.frontier, splits, winners.sums(some))
+        return ChosenSplits(
+            splits, above_cut, winners.placement[some], winners.score[some], self.plan.policy, merit, sums
+        )
 
 
-_NO_GROUPS = np.empty(0, np.int64), np.zeros(1, np.int64), np.empty(0), np.empty(0, np.int64)
+def _visit_tables(
+    plan: Plan,
+    source: Source,
+    frontier: Frontier,
+    wanted: Bools | None,
+    nodes: Ints,
+    visit: Callable[[ValueSums, bool], None],
+) -> None:
+    def tabulate(items: Items) -> None:
+        table = source.splittable(items)
+        if len(table.node):
+            with np.errstate(all="ignore"):
+                visit(table if frontier.factor is None else table.scaled(frontier.factor), items.categorical)
 
-
-def _joined(groups: list[tuple[Ints, Ints, Floats, Ints]], size: int) -> tuple[Ints, Ints, Floats, Ints]:
-    """The groups of all batches as one ragged array, after each item's position in it."""
-    if not groups:
-        return _NO_GROUPS
-    item, start, values, branch = groups[0]
-    if len(groups) > 1:
-        item, _, values, branch = map(np.concatenate, zip(*groups, strict=True))
-        start = offsets(np.concatenate([lengths(group[1]) for group in groups]))
-    position = np.empty(size, np.int64)
-    position[item] = np.arange(len(item))
-    return position, start, values, branch
-
-
-@lean
-def _first_best(merit: Floats, scale: Floats, winner: Ints) -> None:
-    for node in range(len(merit)):
-        winner[node], bar = -1, -np.inf
-        for feature in range(merit.shape[1]):
-            if merit[node, feature] > bar:
-                winner[node] = feature
-                bar = merit[node, feature] + TIE * max(scale[node], abs(merit[node, feature]))
-
-
-@kernel
-def _as_tests(
-    items: Ints,
-    categorical: Bools,
-    form: Ints,
-    between: Floats,
-    position: Ints,
-    first: Ints,
-    values: Floats,
-    branch: Ints,
-) -> tuple[Ints, Ints, Floats, Ints, Floats]:
-    """The last four fields of a `SplitTable` for the best candidates of some items, and `ChosenSplits.above_cut`."""
-    room = 0
-    for item in items:
-        room += first[position[item] + 1] - first[position[item]] if form[item] == GROUPED else 1
-    otherwise, start = np.empty(len(items), np.int64), np.empty(len(items) + 1, np.int64)
-    points, branches, above, count = np.empty(room), np.empty(room, np.int64), np.empty(room), 0
-    for split, item in enumerate(items):
-        start[split], otherwise[split] = count, 0
-        if form[item] == THRESHOLD:
-            points[count], branches[count], above[count], otherwise[split] = between[0, item], 0, between[1, item], 1
-            count += 1
-        elif form[item] == GROUPED:
-            last = first[position[item] + 1] - 1
-            for at in range(first[position[item]], last + 1):
-                if categorical[split] or (at < last and branch[at] != branch[at + 1]):
-                    points[count], branches[count] = values[at], branch[at]
-                    above[count], count = np.nan if categorical[split] else values[at + 1], count + 1
-            otherwise[split] = STOP if categorical[split] else branch[last]
-    start[len(items)] = count
-    return otherwise, start, points[:count], branches[:count], above[:count]
+    source.map(tabulate, [items._replace(in_full=True) for items in plan.items(nodes, wanted)])

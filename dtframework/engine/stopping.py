@@ -25,28 +25,29 @@ def before_search(plan: Plan, recorder: TreeRecorder, frontier: Frontier, pure: 
 
 
 def after_search(plan: Plan, recorder: TreeRecorder, search: SplitSearch) -> Ints:
-    """Each node's best feature; -1 where it has no split, or a rule stops it."""
-    frontier, feature = search.frontier, search.feature.copy()
-    if feature.min() < 0:
-        _explain_no_split(plan, recorder, search, (feature < 0).nonzero()[0])
+    """Those of the nodes' winners that no rule stops."""
+    frontier, winners = search.frontier, search.of_nodes
+    if len(winners) < len(frontier.rows):
+        has_none = np.ones(len(frontier.rows), bool)
+        has_none[search.nodes_of(winners)] = False
+        _explain_no_split(plan, recorder, search, has_none.nonzero()[0])
     for rule in plan.rules_for["after"]:
-        if not len(nodes := (feature >= 0).nonzero()[0]):
+        if not len(winners):
             break
+        nodes = frontier.take(search.nodes_of(winners))
         with blame(rule):
-            stopped = nodes[as_mask(rule.after(frontier.take(nodes), search.best(nodes)), len(nodes))]
-            recorder.stop(frontier.id[stopped], rule.name)
-        feature[stopped] = -1
-    return feature
+            stopped = as_mask(rule.after(nodes, search.best(winners)), len(winners))
+            recorder.stop(nodes.id[stopped], rule.name)
+        winners = winners[~stopped]
+    return winners
 
 
 def _explain_no_split(plan: Plan, recorder: TreeRecorder, search: SplitSearch, nodes: Ints) -> None:
     """A later reason replaces an earlier one."""
-    ids, score = search.frontier.id[nodes], search.score
+    ids = search.frontier.id[nodes]
     recorder.stop(ids, "no split")
-    constraints = plan.constraints_for["features"] + plan.constraints_for["allows"]
-    names = [rule.name for rule in plan.rules_for["least_rows"] + plan.rules_for["allows"]]
-    if names := names + [type(constraint).__name__ for constraint, _ in constraints]:
-        varies = search.source.varies(plan.items(nodes), score.shape)[nodes]
-        recorder.stop(ids[varies.any(axis=1)], " | ".join(dict.fromkeys(names)))
+    if plan.limit_names:
+        varies = search.source.varies(plan.items(nodes), (len(search.frontier.id), len(plan.categorical)))[nodes]
+        recorder.stop(ids[varies.any(axis=1)], plan.limit_names)
     if plan.shortcuts.every_feature:
-        recorder.stop(ids[score[nodes].max(axis=1) > -np.inf], type(plan.criterion).__name__)
+        recorder.stop(ids[search.finalists.score[nodes].max(axis=1) > -np.inf], type(plan.criterion).__name__)

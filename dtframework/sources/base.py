@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Floats, Ints, inner, kernel, lengths, select
+from dtframework.arrays import Bools, Floats, Ints, inner, kernel, lengths, offsets, select
 from dtframework.criteria.base import ImpurityCriterion
 from dtframework.nodes.routing import Router
 from dtframework.nodes.rowwise import RowGroups
@@ -16,8 +16,8 @@ from dtframework.splitters.base import ValueSums
 from dtframework.support.tolerance import TIE
 
 T = TypeVar("T")
-AROUND_CUT = np.array([[-1], [0]])
-"""Added to the first places to the right of some cuts, it gives the places on either side of them."""
+AROUND_CUT = np.array([-1, 0])
+"""Added to a column of the first places to the right of some cuts, it gives the places on either side of them."""
 
 
 class Items(NamedTuple):
@@ -26,8 +26,8 @@ class Items(NamedTuple):
     Attributes:
         wanted: `(all nodes, all features)` which of those items count; None for all.
         in_full: Whether their sums by value will be asked for, and not just their cuts. It sizes the batches.
-        by_mean: Whether these categorical items need only the cuts of their categories in the order of their mean
-            target. `Source.map` may then put them in a batch of ordered items, and give their cuts `Block.groups`.
+        shortlisted: Whether only their best cuts count, under `Shortcuts.quadratic` or `terms`. For categories those
+            are cuts in the order of their mean target, so `Source.map` may put them in a batch of ordered items.
     """
 
     nodes: Ints
@@ -35,7 +35,7 @@ class Items(NamedTuple):
     categorical: bool
     wanted: Bools | None = None
     in_full: bool = True
-    by_mean: bool = False
+    shortlisted: bool = False
 
 
 class Splits(NamedTuple):
@@ -78,6 +78,41 @@ class RowScores(NamedTuple):
         return result
 
 
+class ValueBranches(NamedTuple):
+    """Where some candidates send known values. Candidate `i` gives `values[start[i]:start[i + 1]]` a `branch` each.
+
+    The values ascend. On an ordered feature only those next to a cut are needed, and a cut between a number and NaN
+    is at that very number. A candidate that lists no values has one branch for them all.
+    """
+
+    start: Ints
+    values: Floats
+    branch: Ints
+
+    @classmethod
+    def all_alike(cls, count: int) -> "ValueBranches":
+        """For candidates that only part known values from missing ones."""
+        return cls(np.zeros(count + 1, np.int64), np.empty(0), np.empty(0, np.int64))
+
+    @classmethod
+    def of_cuts(cls, between: Floats) -> "ValueBranches":
+        """From `(cuts, 2)` values on either side."""
+        return cls(np.arange(0, between.size + 1, 2), between.ravel(), np.arange(between.size) & 1)
+
+    @classmethod
+    def join(cls, parts: Sequence["ValueBranches"]) -> "ValueBranches":
+        """The candidates of several, one after another."""
+        starts, values, branch = zip(*parts, strict=True)
+        return cls(offsets(np.concatenate(list(map(lengths, starts)))), np.concatenate(values), np.concatenate(branch))
+
+    def take(self, some: Ints) -> "ValueBranches":
+        """Some of the candidates, which ascend."""
+        if len(some) == len(self.start) - 1:
+            return self
+        start, flat = select(self.start, some)
+        return ValueBranches(start, self.values[flat], self.branch[flat])
+
+
 class Block(NamedTuple):
     """Some cuts, in order of item and then of value.
 
@@ -85,21 +120,18 @@ class Block(NamedTuple):
         owner: Each cut's item, as a position in `Cuts`.
         tallies: `(3, statistics + 1, cuts)` of the rows to the left, those to the right, and both together.
             The cuts come last so that a criterion's NumPy runs along long vectors.
-        between: For some positions in the block, `(2, n)` the values on either side of those cuts.
-        groups: If some cuts may be of categories: for some positions of those, a ragged array of each one's
-            categories in ascending order, as its offsets, their codes and their branches.
+        branches: Gives the values around the cuts at some positions in the block.
         by_rows: Their scores, for a criterion that needs the rows.
     """
 
     owner: Ints
     tallies: Floats
-    between: Callable[[Ints], Array]
-    groups: Callable[[Ints], tuple[Ints, Floats, Ints]] | None = None
+    branches: Callable[[Ints], ValueBranches]
     by_rows: RowScores | None = None
 
 
 class Cuts(NamedTuple):
-    """The cuts of some items. An item without missing values may be left out if none of its cuts can win.
+    """The cuts of some items. An item may be left out if neither a cut nor being missing can win for it.
 
     Attributes:
         node: Each item's node.
@@ -155,6 +187,7 @@ class Shortcuts(NamedTuple):
         fixed: Missing values are placed in the same ways at every cut of an item.
         either_side: Those ways are the two sides of the cut.
         apart: Those ways are not on either side: they are left out, or get a branch of their own.
+        known_or_not: Being missing is a split of its own.
         every_feature: Each item needs its own best cut, and not only each node.
     """
 
@@ -164,7 +197,13 @@ class Shortcuts(NamedTuple):
     fixed: bool = False
     either_side: bool = False
     apart: bool = False
+    known_or_not: bool = False
     every_feature: bool = False
+
+    @property
+    def has_shortlist(self) -> bool:
+        """Whether running sums can tell the best cuts."""
+        return self.quadratic or self.terms is not None
 
 
 class Scorer(Protocol):
@@ -172,6 +211,9 @@ class Scorer(Protocol):
 
     def least_on_each_side(self, known: Floats) -> Floats | None:
         """The fewest rows that a side may hold, for items with `known` rows; None if there is no limit."""
+
+    def reopen(self, node: Ints, feature: Ints) -> None:
+        """Leave some `shortlisted` items unanswered. They are asked about again, without that."""
 
     def promising(self, cuts: Cuts, checkpoints: Iterable[Block]) -> tuple[Bools, Bools]:
         """Given `Shortcuts.bounds`: which checkpoints could win, and which could have a winner before the next."""
@@ -241,7 +283,7 @@ class Source(abc.ABC):
     def cuts(self, items: Items, shortcuts: Shortcuts, scorer: Scorer) -> Cuts:
         """The cuts of ordered items. By default all of them, from their sums by value."""
         table = self.splittable(items)
-        cuts = cuts_of(table, np.arange(len(table.values)), np.arange(len(table.node)), table.values)
+        cuts = cuts_of(table)
 
         def counts() -> Ints:
             ((owner, tallies, *_),), least = cuts.blocks, scorer.least_on_each_side(cuts.known[:, -1])
@@ -258,16 +300,26 @@ class Source(abc.ABC):
         return result
 
 
-def cuts_of(table: ValueSums, order: Ints, some: Ints, labels: Array) -> Cuts:
-    """In one block, every cut of `some` items of a table, with each item's values taken in `order`.
+def cuts_of(table: ValueSums, order: Ints | None = None, some: Ints | None = None) -> Cuts:
+    """In one block, every cut of a table's items, or of `some`. Categories are cut in an `order` of their places."""
+    sums, rows, start = np.ascontiguousarray(table.sums), np.ascontiguousarray(table.rows), table.start
+    places, some = np.arange(len(rows)) if order is None else order, np.arange(len(start) - 1) if some is None else some
+    known, owner, after, tallies = _running_sums(start, sums, rows, places, some)
 
-    `Block.between` gives the `labels` of the places in that order.
-    """
-    sums, rows = np.ascontiguousarray(table.sums), np.ascontiguousarray(table.rows)
-    known, owner, after, tallies = _running_sums(table.start, sums, rows, order, some)
-    missing = np.concatenate([table.missing, table.missing_rows[:, None]], axis=1)
-    block = Block(owner, tallies, lambda at: labels.take(after.take(at) + AROUND_CUT))
-    return Cuts(table.node, table.feature, known, missing, lambda: np.array([lengths(table.start)] * 2), [block])
+    def branches(at: Ints) -> ValueBranches:
+        if order is None:
+            return ValueBranches.of_cuts(table.values[after[at, None] + AROUND_CUT])
+        own_start, flat = select(start, owner[at])
+        place = np.empty(len(order), np.int64)
+        place[order] = np.arange(len(order))
+        is_right = place[flat] >= after[at].repeat(lengths(own_start))
+        return ValueBranches(own_start, table.values[flat], is_right.astype(np.int64))
+
+    missing, block = (
+        np.concatenate([table.missing, table.missing_rows[:, None]], axis=1),
+        Block(owner, tallies, branches),
+    )
+    return Cuts(table.node, table.feature, known, missing, lambda: np.array([lengths(start)] * 2), [block])
 
 
 @inner

@@ -10,21 +10,13 @@ import numpy as np
 from dtframework.arrays import Array, Floats, Ints, inner, lean
 from dtframework.data.codes import Codes
 from dtframework.nodes.flow import Flow
-from dtframework.sources.cells import Entries
+from dtframework.sources.level import Entries
 from dtframework.support.intrinsics import add_vector, prefetch
 from dtframework.support.workers import Workers
 
 U = np.uint64
 _ROWS_AHEAD = U(12)
 _CELLS_PER_BIN = 8  # With fewer, most bins of a node would be empty.
-
-
-class NodeRows(NamedTuple):
-    """Node `i` has entries `first[i]:end[i]`, which hold these rows."""
-
-    first: Ints
-    end: Ints
-    row: Ints
 
 
 class Histograms(NamedTuple):
@@ -65,7 +57,7 @@ def large_histograms(
     def add_some(some: range) -> None:
         columns, counts = np.arange(some.start, some.stop, dtype=U), np.zeros(n_bins * entries.unit, np.uint32)
         first = first_bin[some.start :]
-        _add_nodes(codes.codes, columns, first, start, row, entries, U(n_slots), parent, family, found, counts)
+        _add_nodes(codes.codes, columns, first, start, row, entries, np.arange(n_slots), parent, family, found, counts)
 
     workers.map(add_some, workers.shares(width, to_add * width // 2))
     return found._replace(place=place.take(kept))
@@ -105,7 +97,7 @@ def _add_nodes(
     start: Ints,
     row: Ints,
     entries: Entries,
-    n_slots: np.uint64,
+    slots: Ints,
     parent: Ints,
     family: Family,
     out: Histograms,
@@ -127,13 +119,13 @@ def _add_nodes(
                 start[node],
                 start[node + 1],
                 entries.slot,
-                n_slots,
+                U(len(slots)),
                 counts,
             )
             for at in range(low, high):
                 table[at * U(2)], table[at * U(2) + U(1)], counts[at] = counts[at], counts[at], 0
         else:
-            add_to_bins(codes, columns, first_bin, row, start[node], start[node + 1], entries, n_slots, table)
+            add_to_bins(codes, columns, first_bin, row, start[node], start[node + 1], entries, slots, len(slots), table)
     for node in range(len(parent)):
         if parent[node] >= 0:
             sibling = 2 * family.siblings[parent[node]] + 1 - node
@@ -173,25 +165,29 @@ def add_to_bins(
     first: int,
     end: int,
     entries: Entries,
-    n_slots: np.uint64,
+    position: Ints,
+    n_slots: int,
     table: Floats,
 ) -> None:
-    """Add a node's entries to their bins. The usual widths have loops of their own, with one addition for each bin."""
+    """Add a node's entries to their bins, which have each slot at its `position` among `n_slots`.
+
+    The usual widths have loops of their own, with one addition for each bin.
+    """
     values, size, width = entries.values, entries.size, entries.values.shape[1]
     for entry in range(U(first), U(end)):
         prefetch(codes, U(row[min(entry + _ROWS_AHEAD, U(len(row) - 1))]) * U(codes.shape[1]))
-        own, slot = codes[U(row[entry])], U(entries.slot[entry])
+        own, slot = codes[U(row[entry])], U(position[U(entries.slot[entry])])
         if width == 1:
             pair = values[entry, 0], size[entry]
             for at in range(len(columns)):
-                add_vector(table, (first_bin[at] + own[columns[at]] * n_slots + slot) * U(2), pair)
+                add_vector(table, (first_bin[at] + own[columns[at]] * U(n_slots) + slot) * U(2), pair)
         elif width == 3 and n_slots == 1:
             four = values[entry, 0], values[entry, 1], values[entry, 2], size[entry]
             for at in range(len(columns)):
                 add_vector(table, (first_bin[at] + own[columns[at]]) * U(4), four)
         else:
             for at in range(len(columns)):
-                place = (first_bin[at] + own[columns[at]] * n_slots + slot) * U(width + 1)
+                place = (first_bin[at] + own[columns[at]] * U(n_slots) + slot) * U(width + 1)
                 for column in range(width):
                     table[place + U(column)] += values[entry, column]
                 table[place + U(width)] += size[entry]

@@ -1,78 +1,65 @@
 """Cutting categories as if they were ordered, by putting them in the order of their mean target in each node."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Floats, Ints, lean
+from dtframework.arrays import Array, Floats, Ints, inner
 from dtframework.data.sorting import ENTRY, SHIFT
-from dtframework.sources.cells import Cells, Entries, Spans, is_cut, weight_and_sum
+from dtframework.sources.base import ValueBranches
+from dtframework.sources.cells import is_cut, weight_and_sum
+from dtframework.sources.level import Entries
 from dtframework.splitters.subsets import sort_by_key
 from dtframework.support.intrinsics import int64
 
 U = np.uint64
 
 
-def order_by_mean(cells: Cells, categorical: Bools, most: int) -> None:
-    """Rearrange the cells of the items of `categorical` features, which have at most `most` cells each."""
-    places = np.empty((2, most + 1), np.int64)
-    _order(cells.entries, cells.spans, cells.tally, categorical, np.empty(most), places, np.empty(most, U))
+class Ordering(NamedTuple):
+    """Space to order one item: for each category its `key`, its `place` and where its cells `begin`; and a `copy`."""
+
+    key: Floats
+    place: Ints
+    begin: Ints
+    copy: Array
+
+    @classmethod
+    def of(cls, most: int) -> "Ordering":
+        """For items of at most so many cells."""
+        return cls(np.empty(most), np.empty(most, np.int64), np.empty(most + 1, np.int64), np.empty(most, U))
 
 
-@lean
-def _order(
-    entries: Entries, spans: Spans, tally: Floats, categorical: Bools, key: Floats, places: Ints, copy: Array
-) -> None:
-    cells, order, run_start, are_classes = entries.cells, places[0], places[1], entries.values.shape[1] == 1
-    for item in range(len(spans.first)):
-        if not categorical[spans.feature[item]]:
-            continue
-        first, count, runs, weight, total = spans.first[item], spans.end[item] - spans.first[item], 0, 0.0, 0.0
-        run_start[0] = 0
-        for at in range(count):
-            copy[at] = cells[U(first + at)]
-            own, own_sum = weight_and_sum(entries, copy[at])
-            weight, total = weight + own, total + own_sum
-            if at == count - 1 or is_cut(cells, first + at + 1):
-                key[runs], order[runs] = (2 * total - weight if are_classes else total) / weight, runs
-                runs, weight, total = runs + 1, 0.0, 0.0
-                run_start[runs] = at + 1
-        node = spans.node[item]
-        sort_by_key(key, order, int64(0), runs, 0.0 if are_classes else np.sqrt(tally[node, 2] / tally[node, 0]))
-        for run in order[:runs]:
-            for at in range(run_start[run], run_start[run + 1]):
-                cells[U(first)], first = copy[at], first + 1
+@inner
+def order_by_mean(entries: Entries, first: int, end: int, tally: Floats, room: Ordering) -> None:
+    """Rearrange an item's known cells, which are bins, given its node's `tally`."""
+    cells, (key, order, begin, copy), are_classes = entries.cells, room, entries.values.shape[1] == 1
+    count, weight, total = int64(0), 0.0, 0.0
+    begin[0] = 0
+    for at in range(end - first):
+        copy[at] = cells[U(first + at)]
+        own, own_sum = weight_and_sum(entries, copy[at])
+        weight, total = weight + own, total + own_sum
+        key[U(count)], order[U(count)] = (2 * total - weight if are_classes else total) / weight, count
+        begin[U(count + 1)] = at + 1
+        is_last = (at == end - first - 1) | is_cut(cells, first + at + 1)  # Without a branch to mispredict.
+        count, weight, total = count + is_last, weight * (not is_last), total * (not is_last)
+    sort_by_key(key, order, int64(0), count, 0.0 if are_classes else np.sqrt(tally[2] / tally[0]))
+    for category in order[:count]:
+        for at in range(begin[U(category)], begin[U(category + 1)]):
+            cells[U(first)], first = copy[U(at)], first + 1
 
 
-def groups(values: Floats, cells: Cells, owner: Ints, cut: Ints) -> tuple[Ints, Floats, Ints]:
-    """As `Block.groups`, for cuts of a histogram's cells, whose ranks are places in `values`."""
-    spans = cells.spans
-    room = int((spans.end - spans.first).take(owner).sum())
-    start, found, branch = np.empty(len(owner) + 1, np.int64), np.empty(room), np.empty(room, np.int64)
-    count = _groups(cells.entries.cells, spans.first, spans.end, values, owner, cut, start, found, branch)
-    return start, found[:count], branch[:count]
+@inner
+def list_categories(cells: Array, first: int, end: int, cut: int, values: Floats, out: ValueBranches, base: int) -> int:
+    """Write the categories of a cut of rearranged cells to `out`, from `base` on. Returns where they end.
 
-
-@lean
-def _groups(
-    cells: Array,
-    first: Ints,
-    end: Ints,
-    values: Floats,
-    owner: Ints,
-    cut: Ints,
-    start: Ints,
-    found: Floats,
-    branch: Ints,
-) -> int:
-    """A histogram's entries are numbered in the order of their values, so those numbers undo the rearranging."""
-    count = 0
-    for at in range(len(owner)):
-        low, high = first[owner[at]], end[owner[at]]
-        start[at] = base = count
-        for cell in range(low, high):
-            place = base + int64(cells[cell] & ENTRY) - low
-            found[place], branch[place] = values[cells[cell] >> SHIFT], cell >= cut[at]
-        for place in range(base, base + high - low):
-            found[count], branch[count] = found[place], branch[place]
-            count += count == base or found[count] != found[count - 1]
-    start[len(owner)] = count
+    Bins are numbered in the order of their values, so those numbers undo the rearranging.
+    """
+    for cell in range(first, end):
+        place = U(base + int64(cells[U(cell)] & ENTRY) - first)
+        out.values[place], out.branch[place] = values[cells[U(cell)] >> SHIFT], cell >= cut
+    count = base + 1
+    for place in range(U(base + 1), U(base + end - first)):
+        out.values[U(count)], out.branch[U(count)] = out.values[place], out.branch[place]
+        count += out.values[U(count)] != out.values[U(count - 1)]
     return count

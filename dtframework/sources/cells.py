@@ -8,27 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Floats, Ints, inner, kernel, lean, lengths
-from dtframework.data.sorting import ENTRY, MISSING, SHIFT
-from dtframework.sources.base import AROUND_CUT, Block, difference
+from dtframework.arrays import Array, Floats, Ints, inner, kernel, lean, lengths
+from dtframework.data.sorting import ENTRY
+from dtframework.sources.base import AROUND_CUT, Block, ValueBranches, difference
+from dtframework.sources.level import Entries
 from dtframework.splitters.base import ValueSums
 
 U = np.uint64
 BLOCK = 1 << 16
 """Numbers in one side of a block: enough to hide Python's overhead, few enough to stay in the cache."""
-
-
-class Entries(NamedTuple):
-    """`cells` of many items in one flat array, and what the entry in each adds, as in `Statistics`.
-
-    `size` is how many rows an entry stands for. `unit` says that all sizes and weights are 1, to save reading them.
-    """
-
-    cells: Array
-    slot: Ints
-    values: Floats
-    size: Floats
-    unit: bool
 
 
 class Spans(NamedTuple):
@@ -41,33 +29,13 @@ class Spans(NamedTuple):
     tail: Ints
 
 
-class Selection(NamedTuple):
-    """Items as kernels take them: some `columns` of a layout in some `nodes`.
-
-    `wanted` is as in `Items`, or else empty. With `only_varied`, items with one value are left out.
-    """
-
-    nodes: Ints
-    columns: Ints
-    wanted: Bools
-    only_varied: bool
-
-
 class Cells(NamedTuple):
-    """The cells of some items. `tally` is each node's, and `value_at` maps cells and their features to values.
-
-    If categories have been put in order, `groups` maps the cells and some cuts' items and positions to `Block.groups`.
-    """
+    """The cells of some items. `tally` is each node's, and `value_at` maps cells and their features to values."""
 
     entries: Entries
     spans: Spans
     tally: Floats
     value_at: Callable[[Ints, Ints], Floats]
-    groups: "Callable[[Cells, Ints, Ints], tuple[Ints, Floats, Ints]] | None" = None
-
-    def take(self, items: Ints) -> "Cells":
-        """Some of the items."""
-        return Cells(self.entries, Spans(*[field.take(items) for field in self.spans]), *self[2:])
 
     def totals(self) -> Floats:
         """`(2, items, statistics + 1)` the tallies of the rows that have a value, and of those that have none."""
@@ -100,34 +68,11 @@ class Cells(NamedTuple):
             tallies = np.empty((3, width, len(some)))
             _add_cuts(self.entries, self.spans.first, known, owner, cuts, low, running, tallies)
 
-            def between(at: Ints, low: int = low) -> Floats:
-                return self.value_at(cuts.take(at + low) + AROUND_CUT, self.spans.feature.take(owner.take(at + low)))
+            def branches(at: Ints, low: int = low) -> ValueBranches:
+                feature = self.spans.feature[owner[at + low]].repeat(2)
+                return ValueBranches.of_cuts(self.value_at((cuts[at + low, None] + AROUND_CUT).ravel(), feature))
 
-            def groups(at: Ints, low: int = low) -> tuple[Ints, Floats, Ints]:
-                assert self.groups is not None
-                return self.groups(self, owner.take(at + low), cuts.take(at + low))
-
-            yield Block(some, tallies, between, self.groups and groups)
-
-
-@inner
-def add_span(
-    cells: Array, node: int, feature: int, first: int, tail: int, only_varied: bool, spans: Ints, count: int
-) -> int:
-    """Write an item to column `count` of `(5, items)` spans, unless it is not wanted. Returns the new count."""
-    if first == tail or (only_varied and cells[U(first)] ^ cells[U(tail - 1)] <= ENTRY):
-        return count
-    end = tail
-    while end > first and cells[U(end - 1)] >> SHIFT == MISSING:
-        end -= 1
-    spans[0, count], spans[1, count], spans[2, count], spans[3, count], spans[4, count] = (
-        node,
-        feature,
-        first,
-        end,
-        tail,
-    )
-    return count + 1
+            yield Block(some, tallies, branches)
 
 
 @inner
@@ -185,20 +130,34 @@ def _three(entries: Entries, first: int, end: int, statistics: int) -> tuple[flo
 
 
 @inner
-def _add(entries: Entries, first: int, end: int, tally: Floats, at: np.uint64) -> None:
-    """Add cells `first:end` to `tally[at]`."""
+def _add(entries: Entries, first: int, end: int, tally: Floats) -> None:
     width = entries.values.shape[1]
     for cell in range(first, end):
         entry = entries.cells[U(cell)] & ENTRY
+        if width == 1:
+            tally[U(entries.slot[entry])] += entries.values[entry, 0]
+            continue
         for column in range(width):
-            tally[at, U(entries.slot[entry] * width + column)] += entries.values[entry, column]
-    tally[at, U(tally.shape[1] - 1)] += rows_in(entries, first, end)
+            tally[U(entries.slot[entry] * width + column)] += entries.values[entry, column]
+    tally[U(len(tally) - 1)] += rows_in(entries, first, end)
+
+
+@inner
+def add_cells(entries: Entries, first: int, end: int, tally: Floats) -> None:
+    """Add cells `first:end` to a tally."""
+    if len(tally) > 4:
+        _add(entries, first, end, tally)
+    elif first < end:
+        sums = _three(entries, first, end, len(tally) - 1)
+        for column in range(len(tally) - 1):
+            tally[column] += sums[column]
+        tally[len(tally) - 1] += rows_in(entries, first, end)
 
 
 @lean
 def _add_missing(entries: Entries, spans: Spans, tally: Floats, known: Floats, missing: Floats) -> None:
     for item in range(len(known)):
-        _add(entries, spans.end[item], spans.tail[item], missing, U(item))
+        add_cells(entries, spans.end[item], spans.tail[item], missing[item])
         for column in range(tally.shape[1]):
             known[item, column] = difference(tally[spans.node[item], column], missing[item, column])
 
@@ -223,18 +182,23 @@ def _add_runs(entries: Entries, spans: Spans, width: int) -> tuple[Ints, Ints, F
         for at in range(spans.first[item], spans.end[item]):
             run += U(at > spans.first[item] and is_cut(entries.cells, at))
             last[run] = at
-            _add(entries, at, at + 1, tally, run)
+            _add(entries, at, at + 1, tally[run])
     return start, last, tally
+
+
+@inner
+def count_cuts(entries: Entries, first: int, end: int, least: float) -> tuple[int, int]:
+    """An item's number of distinct values, and of cuts with at least so many rows on each side."""
+    low, high = legal_cuts(entries, first, end, least, least)
+    values = _values_in(entries.cells, first, end)
+    too_near = _values_in(entries.cells, first, low) + _values_in(entries.cells, high, end) - 2
+    return values, values - 1 - too_near if low <= high else 0
 
 
 @lean
 def _count(entries: Entries, spans: Spans, least: Floats, counts: Ints) -> None:
     for item in range(len(least)):
-        first, end = spans.first[item], spans.end[item]
-        low, high = legal_cuts(entries, first, end, least[item], least[item])
-        counts[0, item] = values = _values_in(entries.cells, first, end)
-        too_near = _values_in(entries.cells, first, low) + _values_in(entries.cells, high, end) - 2
-        counts[1, item] = values - 1 - too_near if low <= high else 0
+        counts[0, item], counts[1, item] = count_cuts(entries, spans.first[item], spans.end[item], least[item])
 
 
 @kernel
@@ -278,7 +242,7 @@ def _add_cuts(
                 at = first[item]
                 for column in range(width):
                     running[0, column] = 0.0
-            _add(entries, at, cuts[U(low + candidate)], running, U(0))
+            _add(entries, at, cuts[U(low + candidate)], running[0])
             at = cuts[U(low + candidate)]
             for column in range(width):
                 block[0, column, candidate] = running[0, column]

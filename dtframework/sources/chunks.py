@@ -147,7 +147,7 @@ class Chunks(Source):
 
     def map(self, task: Callable[[Items], T], requests: Sequence[Items]) -> list[T]:
         """In batches that bound the size of the answers."""
-        return [task(some) for items in requests for some in self._batches(items)]
+        return [task(some) for items in requests for some in self._batches(items._replace(shortlisted=False))]
 
     def by_value(self, items: Items) -> ValueSums:
         """As in `Source`."""

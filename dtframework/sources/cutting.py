@@ -1,4 +1,4 @@
-"""Listing as few cuts of some cells as the shortcuts allow. No way leaves out a cut that could win."""
+"""Listing the cuts of some cells: all of them, or just those that `Shortcuts.bounds` cannot rule out."""
 
 from collections.abc import Iterator
 
@@ -7,37 +7,25 @@ import numpy as np
 from dtframework.arrays import Array, Bools, Ints, kernel
 from dtframework.sources.base import Block, Cuts, Scorer, Shortcuts
 from dtframework.sources.cells import Cells, cuts_within, is_cut
-from dtframework.sources.shortlist import shortlist
-from dtframework.sources.terms import Terms
 
 _WORTH_BOUNDING = 1 << 14  # Cells times statistics. With fewer, the extra calls cost more than they save.
 _LONG = 64  # Cells. A shorter item has hardly any cuts between its checkpoints.
 
 
-def cuts_in(cells: Cells, shortcuts: Shortcuts, terms: Terms, scorer: Scorer) -> Cuts:
-    """As `Source.cuts`."""
-    spans = cells.spans
-    known_rows = cells.tally[:, -1].take(spans.node)
-    least = scorer.least_on_each_side(known_rows)
-    if least is None:
-        least = np.zeros(len(known_rows))
-    elif len(with_gaps := (spans.end < spans.tail).nonzero()[0]):
-        known_rows[with_gaps] = cells.take(with_gaps).totals()[0, :, -1]
-        least = np.array(scorer.least_on_each_side(known_rows))
+def cuts_in(cells: Cells, shortcuts: Shortcuts, scorer: Scorer) -> Cuts:
+    """As `Source.cuts`, without a shortlist."""
+    spans, (known, missing) = cells.spans, cells.totals()
 
-    has_shortlist = shortcuts.quadratic or shortcuts.terms is not None
-    if has_shortlist:
-        listed, owner, low, high = shortlist(cells, least, shortcuts, terms)
-        cells, least = cells.take(listed), least.take(listed)
-    else:
-        owner, low, high = np.arange(len(least)), spans.first + 1, spans.end - 1
-    known, missing = cells.totals()
-    cuts = Cuts(cells.spans.node, cells.spans.feature, known, missing, lambda: cells.counts(least), ())
-    if shortcuts.bounds and not has_shortlist:
+    def counts() -> Ints:
+        least = scorer.least_on_each_side(known[:, -1])
+        return cells.counts(np.zeros(len(known)) if least is None else least)
+
+    cuts, low, high = Cuts(spans.node, spans.feature, known, missing, counts, ()), spans.first + 1, spans.end - 1
+    if shortcuts.bounds:
         is_long = (high - low >= _LONG) & (shortcuts.fixed or spans.end == spans.tail)
         if (high - low) @ is_long * known.shape[1] >= _WORTH_BOUNDING:
             return cuts._replace(blocks=_bounded(cells, cuts, is_long, scorer))
-    return cuts._replace(blocks=cells.blocks(known, *cuts_within(cells.entries.cells, owner, low, high)))
+    return cuts._replace(blocks=cells.blocks(known, *cuts_within(cells.entries.cells, np.arange(len(low)), low, high)))
 
 
 def _bounded(cells: Cells, cuts: Cuts, is_long: Bools, scorer: Scorer) -> Iterator[Block]:

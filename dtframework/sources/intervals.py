@@ -15,7 +15,7 @@ import numpy as np
 from dtframework.arrays import Array, Bools, Floats, Ints, lengths, offsets, owners
 from dtframework.data.parts import add_arrays
 from dtframework.nodes.measure import NodeMeasure
-from dtframework.sources.base import Block, Cuts, Items, Scorer, Shortcuts, cuts_of
+from dtframework.sources.base import Block, Cuts, Items, Scorer, Shortcuts, ValueBranches, cuts_of
 from dtframework.sources.ranges import Edges, Intervals, OrderedItems, Ranges, ascending
 from dtframework.splitters.base import ValueSums
 
@@ -97,9 +97,9 @@ class IntervalSearch:
             pending.append(intervals.take(self._hopeful(intervals, swings, bar)))
 
         order = ascending(found.item, found.low)[0]
-        between = np.array([found.low[order], found.high[order]])
+        between = np.column_stack([found.low[order], found.high[order]])
         block = self._block(found.item[order], found.left[order], found.right[order])
-        return cuts._replace(blocks=[block._replace(between=lambda at: between[:, at])])
+        return cuts._replace(blocks=[block._replace(branches=lambda at: ValueBranches.of_cuts(between[at]))])
 
     def _divided(self, ranges: _Stretches, most: int) -> tuple[_Stretches, Floats, _Found]:
         """Two rounds: the intervals of some ranges that hold rows, their swings, and the cuts between them."""
@@ -116,7 +116,7 @@ class IntervalSearch:
         # Each interval stands for one value, so that the ordinary code gives the tallies on either side of each cut.
         start, blank = offsets(np.bincount(owner, minlength=count)), ranges.tally
         table = ValueSums(ranges.item, ranges.item, start, low, tally[:, :-1], tally[:, -1], blank, blank[:, -1])
-        (inner,) = cuts_of(table, np.arange(len(used)), np.arange(count), low).blocks
+        (inner,) = cuts_of(table).blocks
         before, after, cut = ranges.before[owner], ranges.after[owner], (lengths(owner) == 0).nonzero()[0]
         before[cut + 1] += inner.tallies[0].T
         after[cut] += inner.tallies[1].T
@@ -143,7 +143,8 @@ class IntervalSearch:
         return hopeful
 
     def _block(self, item: Ints, left: Floats, right: Floats) -> Block:
-        return Block(item, np.array([left.T, right.T, self._cuts.known.T.take(item, axis=1)]), lambda at: at)
+        tallies = np.array([left.T, right.T, self._cuts.known.T.take(item, axis=1)])
+        return Block(item, tallies, lambda at: ValueBranches.all_alike(len(at)))
 
     def _scores(self, item: Ints, left: Floats, right: Floats, by_rules: bool) -> Floats:
         return self._scorer.scores(self._cuts, self._block(item, left, right), by_rules) if len(item) else np.empty(0)

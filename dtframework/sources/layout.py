@@ -1,14 +1,17 @@
 """How each feature of a `Dataset` is kept while one tree grows."""
 
+import itertools
+import threading
 from collections.abc import Sequence
 
 import numpy as np
 
 from dtframework.arrays import Ints, lengths
-from dtframework.criteria.base import ImpurityCriterion
 from dtframework.data import Dataset
 from dtframework.nodes.summary import Objective
-from dtframework.sources.base import Items
+from dtframework.sources.base import Items, Shortcuts
+from dtframework.sources.level import Columns
+from dtframework.sources.shortlist import Declared, Scratch
 from dtframework.sources.sorted import SortedColumns
 from dtframework.sources.terms import Terms
 from dtframework.support.workers import Workers
@@ -25,8 +28,7 @@ class Layout:
         is_whole: Whether they all have whole sizes, which are also their weights.
         counts_rows: Whether, moreover, the sums are class counts. They then add up exactly, in any order.
         bins_limit: A feature that would have more bins is sorted.
-        bins: After `arrange`, each feature's number of bins; 0 if it is sorted.
-        column: Each feature's column among the codes, or among the sorted columns.
+        columns: After `arrange`, how each feature is kept.
     """
 
     def __init__(self, data: Dataset, objective: Objective, workers: Workers, spreads: bool) -> None:
@@ -37,51 +39,72 @@ class Layout:
         self.counts_rows = self.is_whole and bool(data.schema.classes) and objective.criterion.default_statistics
         self.categorical = np.array([feature.is_categorical for feature in data.schema.features])
         self.bins_limit = _MOST_BINS
-        self._terms: Terms | None = None
-        self._groups: dict[tuple[object, ...], list[tuple[int, Ints, bool]]] = {}
+        self._shortlisting: dict[bool, tuple[Declared, Terms]] = {}
+        self._groups: dict[tuple[object, ...], list[tuple[Ints, bool, bool, bool]]] = {}
+        self._scratch: dict[tuple[int, int, int], Scratch] = {}
 
     def arrange(self, n_slots: int, row: Ints) -> SortedColumns:
         """Decide how to keep each feature, and sort those that need it, for one node of these rows."""
-        self.codes, width = self.data.encoded.codes(self.workers), len(self.categorical)
-        self.bins, self.column = np.zeros((2, width), np.int64)
-        self.bins[self.codes.feature] = lengths(self.codes.start) * n_slots
-        self.bins[self.bins > self.bins_limit] = 0
-        self.column[self.codes.feature] = np.arange(len(self.codes.feature))
-        others = (self.bins == 0).nonzero()[0]
-        self.column[others] = np.arange(len(others))
-        self.bins_all_codes = 0 < len(self.codes.feature) == width - len(others)
-        self.mean_bins, self.most_bins = int(self.bins.sum()) // max(width - len(others), 1), int(self.bins.max())
-        cells = self.data.encoded.cells(others, row, self.workers) if len(others) else np.empty((0, 1), np.uint64)
+        encoded, width = self.data.encoded, len(self.categorical)
+        codes, bins, column = encoded.codes(self.workers), np.zeros(width, np.int64), np.zeros(width, np.int64)
+        bins[codes.feature], column[codes.feature] = lengths(codes.start) * n_slots, np.arange(len(codes.feature))
+        bins[bins > self.bins_limit] = 0
+        others = (bins == 0).nonzero()[0]
+        column[others] = np.arange(len(others))
+        self.columns = Columns(column, bins, self.categorical, codes, encoded.matrix)
+        self.bins_all_codes = 0 < len(codes.feature) == width - len(others)
+        categories = bins[self.categorical].tolist()
+        self.most_categories, self.n_categorical = max(categories, default=0), len(categories)
+        cells = encoded.cells(others, row, self.workers) if len(others) else np.empty((0, 1), np.uint64)
         return SortedColumns(others, cells, np.array([0, len(row)]))
 
     def groups(self, requests: Sequence[Items]) -> list[Items]:
-        """The same items, in groups of features that are kept alike and whose histograms fit the cache together."""
-        key = tuple((items.features.tobytes(), items.by_mean) for items in requests)
+        """The same items, in groups of features that can be searched together and whose bins fit the cache."""
+        key = tuple((items.features.tobytes(), items.shortlisted, items.in_full) for items in requests)
         if key not in self._groups:
             self._groups[key] = self._grouped(requests)
+        nodes, _, _, wanted, *_ = requests[0]
         return [
-            Items(requests[at].nodes, features, False, requests[at].wanted, False, True)
-            if by_mean
-            else requests[at]._replace(features=features, by_mean=False)
-            for at, features, by_mean in self._groups[key]
+            Items(nodes, features, categorical, wanted, *rest) for features, categorical, *rest in self._groups[key]
         ]
 
-    def _grouped(self, requests: Sequence[Items]) -> list[tuple[int, Ints, bool]]:
-        """Each group's request, its features, and whether it cuts categories along with ordered features."""
-        binned = [items.features[self.bins[items.features] > 0] for items in requests]
-        others = [items.features[self.bins[items.features] == 0] for items in requests]
-        by_mean = any(items.by_mean for items in requests)
-        if by_mean:
-            binned = [np.sort(np.concatenate(binned))]
-        groups = [(at, features, False) for at, features in enumerate(others)]
-        for at, features in enumerate(binned):
-            ends = lengths(self.bins[features].cumsum() // _MOST_BINS).nonzero()[0] + 1
-            groups += [(at, some, by_mean) for some in np.split(features, ends)]
-        return [group for group in groups if len(group[1])]
+    def _grouped(self, requests: Sequence[Items]) -> list[tuple[Ints, bool, bool, bool]]:
+        """The fields of each group's `Items`. A shortlist can mix all features but categories that are sorted."""
+        bins, groups, mixed = self.columns.bins, [], []
+        for _, features, categorical, _, in_full, shortlisted in requests:
+            binned, others = features[bins[features] > 0], features[bins[features] == 0]
+            if categorical:
+                groups.append((others, True, True, False))
+            if shortlisted and (categorical or not in_full):
+                mixed.append(binned if categorical else features)
+            else:
+                groups += [(some, categorical, in_full, shortlisted) for some in (binned, others)[: 2 - categorical]]
+        if mixed:
+            groups.append((np.sort(np.concatenate(mixed)), False, False, True))
+        return [(some, *rest) for features, *rest in groups for some in self._fitting(features)]
 
-    def terms(self, criterion: ImpurityCriterion) -> Terms:
-        """The criterion's tables."""
-        if self._terms is None:
-            whole = float(self.data.frequency.sum()) if self.is_whole else None
-            self._terms = Terms.of(criterion, len(self.data.schema.classes), len(self.data), whole)
-        return self._terms
+    def _fitting(self, features: Ints) -> list[Ints]:
+        ends = lengths(self.columns.bins[features].cumsum() // _MOST_BINS).nonzero()[0] + 1
+        return [
+            features[low:high] for low, high in itertools.pairwise([0, *ends.tolist(), len(features)]) if low < high
+        ]
+
+    def scratch(self, n_slots: int, width: int) -> Scratch:
+        """This thread's, for entries with `width` values in one of `n_slots`."""
+        key = threading.get_ident(), n_slots, width
+        if key not in self._scratch:
+            bins = np.zeros(len(self.categorical), np.int64)
+            bins[self.columns.codes.feature] = lengths(self.columns.codes.start) * n_slots
+            self._scratch[key] = Scratch.of(bins * (self.columns.bins > 0), n_slots, width)
+        return self._scratch[key]
+
+    def shortlisting(self, shortcuts: Shortcuts) -> tuple[Declared, Terms]:
+        """Some shortcuts in the form that kernels read."""
+        if (key := shortcuts.every_feature) not in self._shortlisting:
+            data, terms = self.data, Terms.none()
+            if shortcuts.terms is not None:
+                whole = float(data.frequency.sum()) if self.is_whole else None
+                terms = Terms.of(shortcuts.terms, len(data.schema.classes), len(data), whole)
+            all_compete = not shortcuts.every_feature and (shortcuts.either_side or not data.encoded.has_gaps)
+            self._shortlisting[key] = Declared.of(shortcuts, all_compete), terms
+        return self._shortlisting[key]

@@ -7,33 +7,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Floats, Ints, lean, ranges
+from dtframework.arrays import Array, Bools, Floats, Ints, lean, lengths, ranges
 from dtframework.data import Dataset
 from dtframework.data.matrix import Matrix, value_of
 from dtframework.data.ordering import canonical_order
+from dtframework.data.sorting import ENTRY, SHIFT
 from dtframework.nodes.flow import Flow, portions
 from dtframework.nodes.partition import Partition
 from dtframework.nodes.routing import Router
 from dtframework.nodes.splits import SPREAD
 from dtframework.nodes.summary import Objective
 from dtframework.nodes.totals import Totals, add_up
-from dtframework.sources import categories
 from dtframework.sources.base import Cuts, Items, Scorer, Shortcuts, Source, Splits, T
 from dtframework.sources.batches import WORTH_HALVING, batches, even_spans
-from dtframework.sources.bins import Family, Histograms, NodeRows, large_histograms
-from dtframework.sources.cells import Cells, Entries, Selection
+from dtframework.sources.bins import Family, Histograms, large_histograms
+from dtframework.sources.cells import Cells, Spans
 from dtframework.sources.cutting import cuts_in
-from dtframework.sources.histograms import histogram_cells
 from dtframework.sources.layout import Layout
-from dtframework.sources.sorted import Moved, SortedColumns, look_up_values
-from dtframework.sources.terms import Terms
+from dtframework.sources.level import Entries, Level
+from dtframework.sources.listing import Selection, list_items
+from dtframework.sources.shortlist import Scratch, shortlist
+from dtframework.sources.sorted import Moved, SortedColumns
 from dtframework.splitters.base import ValueSums
 from dtframework.support.workers import Workers
 
 _PORTION_CELLS = 1 << 23
+_CELLS_PER_SUM = 2  # What each number in an item's tally costs, in time and memory.
 _ALL = np.empty((0, 0), bool)
-_NO_CELLS = np.empty(0, np.uint64)
-_NO_TERMS = Terms.none()
 _NO_HISTOGRAMS = Histograms.none()
 
 
@@ -73,25 +73,26 @@ class MemorySource(Source):
             self.flow, self._place = parents.partition.divide(parents.low, parents.high)
         layout, flow = self.layout, self.flow
         self.weight = layout.objective.weights(layout.data, flow)
-        self.totals, statistics = add_up(layout.objective.criterion, layout.data, flow, self.weight, centre)
-        self.entries = Entries(_NO_CELLS, *statistics, flow.size, layout.is_unit)
+        self.totals, self._statistics = add_up(layout.objective.criterion, layout.data, flow, self.weight, centre)
         return self.totals
 
     def keep(self, nodes: Ints) -> None:
         """As in `Source`."""
-        start, sums = self.flow.start, self.totals.sums
-        self.nodes, self.rows = nodes, NodeRows(start.take(nodes), start[1:].take(nodes), self.flow.row)
-        self.tally = np.concatenate([sums, self.totals.rows[:, None]], axis=1).take(nodes, axis=0)
-        self._n_slots = sums.shape[1] // self.entries.values.shape[1]
+        flow, sums, self.nodes = self.flow, self.totals.sums, nodes
+        tally = np.concatenate([sums, self.totals.rows[:, None]], 1).take(nodes, 0)
+        self._n_slots = sums.shape[1] // self._statistics.values.shape[1]
         if self._parents is None:
-            self.sorted = self.layout.arrange(self._n_slots, self.flow.row)
+            self.sorted = self.layout.arrange(self._n_slots, flow.row)
         else:
             above, siblings = self._parents.large, self._parents.partition.child_start
             if self.layout.counts_rows and len(above.place):
-                self._family = Family(siblings, above._replace(place=above.place.take(self._parents.nodes)))
+                self._family = Family(siblings, Histograms(above.place[self._parents.nodes], above.table))
             self.sorted, self._parents = self._deal(self._parents), None
             del self._place
-        self.entries = self.entries._replace(cells=self.sorted.cells.ravel())
+        _, cells, cell_start = self.sorted
+        entries = Entries(cells.ravel(), *self._statistics, flow.size, self.layout.is_unit)
+        first, end = flow.start[nodes], flow.start[1:][nodes]
+        self.level = Level(first, end, flow.row, entries, cell_start, cells.shape[1], tally, *_NO_HISTOGRAMS)
 
     def _deal(self, parents: _Parents) -> SortedColumns:
         if not len(parents.sorted.feature):
@@ -103,13 +104,14 @@ class MemorySource(Source):
 
     def map(self, task: Callable[[Items], T], requests: Sequence[Items]) -> list[T]:
         """On threads, with the largest batches first."""
-        layout, flow, groups = self.layout, self.flow, self.layout.groups(requests)
+        layout, flow, level, groups = self.layout, self.flow, self.level, self.layout.groups(requests)
         if self._large is None and layout.bins_all_codes and requests[0].wanted is None:
             self._large = large_histograms(
-                layout.codes, flow, self.entries, self._n_slots, self.nodes, self._family, layout.workers
+                layout.columns.codes, flow, level.entries, self._n_slots, self.nodes, self._family, layout.workers
             )
-            self._family = None
-        if len(flow.row) * len(layout.column) * max(self.tally.shape[1] // 4, 1) < WORTH_HALVING:
+            self._family, self.level = None, Level(*level[:-2], *self._large)
+        per_item = level.tally.shape[1] * len(level.tally) * _CELLS_PER_SUM
+        if (len(flow.row) + per_item) * len(layout.categorical) < WORTH_HALVING:
             return [task(items) for items in groups]
         found = [pair for items in groups for pair in batches(items, self._work(items))]
         found.sort(key=lambda pair: -pair[0])
@@ -117,14 +119,14 @@ class MemorySource(Source):
 
     def _work(self, items: Items) -> Ints:
         """Roughly how many cells each node of some items will take to search."""
-        layout, width, cells = self.layout, self.tally.shape[1], self.rows.end - self.rows.first
-        if layout.bins[items.features[0]] and self._large and len(self._large.place):
-            cells = np.where(self._large.place < 0, cells, layout.mean_bins)  # A large node has its bins already.
-        cells = cells.take(items.nodes)
+        level, bins = self.level, self.layout.columns.bins[items.features]
+        rows, width = (level.end - level.first)[items.nodes], level.tally.shape[1]
+        cells = rows * len(bins)
+        if len(level.place):  # A large node has its bins already.
+            cells = np.where(level.place[items.nodes] < 0, cells, rows * np.count_nonzero(bins == 0) + bins.sum())
         if items.in_full and width >= 8:  # The sums by value outweigh the cells.
-            values = np.minimum(cells, layout.bins[items.features].max() or len(layout.data))
-            cells = np.maximum(cells, values * (width // 4))
-        return cells * len(items.features)
+            cells = np.maximum(cells, np.minimum(rows, bins.max() or len(level.row)) * len(bins) * (width // 4))
+        return cells + len(bins) * width * _CELLS_PER_SUM  # type: ignore[no-any-return]
 
     def by_value(self, items: Items) -> ValueSums:
         """As in `Source`."""
@@ -136,37 +138,64 @@ class MemorySource(Source):
 
     def cuts(self, items: Items, shortcuts: Shortcuts, scorer: Scorer) -> Cuts:
         """Only those that the shortcuts cannot rule out."""
-        terms = _NO_TERMS if shortcuts.terms is None else self.layout.terms(shortcuts.terms)
-        cells, layout = self.cells(items, only_varied=True), self.layout
-        if items.by_mean:
-            categories.order_by_mean(cells, layout.categorical, layout.most_bins)
-            cells = cells._replace(groups=functools.partial(categories.groups, layout.codes.values))
-        return cuts_in(cells, shortcuts, terms, scorer)
+        if not items.shortlisted:
+            return cuts_in(self.cells(items, only_varied=True), shortcuts, scorer)
+        layout, level, (declared, terms) = self.layout, self.level, self.layout.shortlisting(shortcuts)
+        categories = min(len(items.nodes) * layout.most_categories, len(level.row)) + layout.most_categories
+        if not declared.all_compete or terms.bits:
+            categories *= layout.n_categorical
+        selection, least = _selection(items, True), self._least(items, scorer)
+        return shortlist(layout.columns, level, selection, least, declared, terms, self._scratch(), categories, scorer)
+
+    def _least(self, items: Items, scorer: Scorer) -> Floats:
+        """For each node, the fewest rows on a side of a cut. Where gaps can change that, for each feature too."""
+        rows = self.level.tally[:, -1][items.nodes]
+        if (least := scorer.least_on_each_side(rows)) is None:
+            return np.zeros((len(rows), 1))
+        if np.array_equal(least, scorer.least_on_each_side(0 * rows)) or not self.layout.data.encoded.has_gaps:
+            return np.array(least[:, None])
+        known = rows[:, None].repeat(len(self.layout.categorical), axis=1)
+        for some in self.layout.groups([items._replace(shortlisted=False)]):
+            cells = self.cells(some, only_varied=True)
+            known[items.nodes.searchsorted(cells.spans.node), cells.spans.feature] = cells.totals()[0, :, -1]
+        return np.array(scorer.least_on_each_side(known.ravel())).reshape(known.shape)
+
+    def _scratch(self) -> Scratch:
+        width = self.level.entries.values.shape[1]
+        return self.layout.scratch((self.level.tally.shape[1] - 1) // width, width)
 
     def cells(self, items: Items, only_varied: bool) -> Cells:
-        """The cells of a batch; with `only_varied`, of just the items that have two values."""
-        layout, wanted = self.layout, _ALL if items.wanted is None else items.wanted
-        selection = Selection(items.nodes, layout.column.take(items.features), wanted, only_varied)
-        if layout.bins[items.features[0]]:
-            return histogram_cells(
-                layout.codes, self.rows, self.entries, self._large or _NO_HISTOGRAMS, self.tally, selection
-            )
-        return Cells(self.entries, self.sorted.spans(selection), self.tally, self._value_at)
+        """The cells of a batch that is not shortlisted; with `only_varied`, of just the items that have two values."""
+        columns, level, room = self.layout.columns, self.level, self._scratch().room
+        is_coded, size = columns.bins[items.features[0]] > 0, 0
+        if is_coded:
+            n_bins = lengths(columns.codes.start)[columns.column[items.features]].sum() * room.slots.shape[1]
+            size = int(np.minimum((level.end - level.first)[items.nodes] * len(items.features), n_bins).sum())
+        bins = Entries.empty(size, level.entries.values.shape[1])
+        spans = np.empty((len(items.nodes) * len(items.features), 5), np.int64)
+        count = list_items(columns, level, _selection(items, only_varied), room, bins, spans)
 
-    def _value_at(self, cell: Ints, feature: Ints) -> Floats:
-        values = np.empty(cell.shape)
-        matrix, count = self.layout.data.encoded.matrix, len(feature)
-        if count:
-            look_up_values(
-                matrix, self.entries.cells, self.flow.row, cell.reshape(-1, count), feature, values.reshape(-1, count)
-            )
-        return values
+        def value_at(cell: Ints, feature: Ints) -> Floats:
+            if is_coded:
+                return columns.codes.values.take((bins.cells[cell] >> SHIFT).view(np.int64))
+            row = level.row.take((level.entries.cells[cell] & ENTRY).view(np.int64))
+            return self.layout.data.values[row, feature].astype(float, copy=False)
+
+        return Cells(bins if is_coded else level.entries, Spans(*spans[:count].T.copy()), level.tally, value_at)
 
     def varies(self, requests: Sequence[Items], shape: tuple[int, int]) -> Bools:
         """As in `Source`, but it stops at the first row that differs."""
         result = np.zeros(shape, bool)
         for items in requests:
-            _varies(self.layout.data.encoded.matrix, self.rows, items.nodes, items.features, result)
+            _varies(
+                self.layout.data.encoded.matrix,
+                self.level.first,
+                self.level.end,
+                self.flow.row,
+                items.nodes,
+                items.features,
+                result,
+            )
         return result
 
     def branch_weights(self, splits: Splits) -> Floats:
@@ -189,9 +218,10 @@ class MemorySource(Source):
         branch, own = routed.branch.take(entry), np.full(len(self.flow.row), -1, np.int32)
         first_branch = splits.start[:-1].repeat(routed.end - routed.first)
         own[entry] = np.where(branch >= 0, slot.take(first_branch + np.maximum(branch, 0)), -1)
-        other.entries = self.entries._replace(slot=np.maximum(own, 0), values=(self.weight * (own >= 0))[:, None])
+        entries = self.level.entries._replace(slot=np.maximum(own, 0), values=(self.weight * (own >= 0))[:, None])
+        tally = np.zeros((len(self.nodes), slot.max() + 2))  # Only its width matters to `by_value`.
+        other.level = self.level._replace(entries=entries, tally=tally, place=_NO_HISTOGRAMS.place)
         other._large = _NO_HISTOGRAMS
-        other.tally = np.zeros((len(self.nodes), slot.max() + 2))  # Only its width matters to `by_value`.
         return other
 
     def partition(self, splits: Splits, router: Router) -> Source:
@@ -205,20 +235,24 @@ class MemorySource(Source):
         """Spread rows multiply, so children that together outgrow the data come in several portions."""
         if not (self._parents and self.layout.spreads):
             return super().portions()
-        limit = max(len(self.layout.data), _PORTION_CELLS // len(self.layout.column))
+        limit = max(len(self.layout.data), _PORTION_CELLS // len(self.layout.categorical))
         return [
             (type(self)(self.layout, self._parents._replace(low=low, high=high)), slice(low, high))
             for low, high in portions(self._parents.partition.child_entries(), limit)
         ]
 
 
+def _selection(items: Items, only_varied: bool) -> Selection:
+    return Selection(items.nodes, items.features, _ALL if items.wanted is None else items.wanted, only_varied)
+
+
 @lean
-def _varies(values: Matrix, rows: NodeRows, nodes: Ints, features: Ints, result: Array) -> None:
+def _varies(values: Matrix, first: Ints, end: Ints, row: Ints, nodes: Ints, features: Ints, result: Array) -> None:
     for node in nodes:
         for feature in features:
-            first = value_of(values, rows.row[rows.first[node]], feature)
-            for entry in range(rows.first[node] + 1, rows.end[node]):
-                value = value_of(values, rows.row[entry], feature)
-                if value != first and (value == value or first == first):
+            one = value_of(values, row[first[node]], feature)
+            for entry in range(first[node] + 1, end[node]):
+                value = value_of(values, row[entry], feature)
+                if value != one and (value == value or one == one):
                     result[node, feature] = True
                     break

@@ -1,267 +1,278 @@
-"""Finding the best cuts in one sweep, for a criterion that is `quadratic` or has a `term`.
-
-Moving one cell across a cut changes little, so a running estimate of each cut's gain costs a few instructions.
-The estimates only choose which cuts the criterion is shown. It still scores those.
-"""
+"""Listing the few cuts that can win, a node at a time, while its cells are in the cache."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from dtframework.arrays import Floats, Ints, inner, lean
-from dtframework.data.sorting import ENTRY
-from dtframework.sources.base import Shortcuts
-from dtframework.sources.cells import Cells, Entries, Spans, legal_cuts, rows_in, weight_and_sum
-from dtframework.sources.terms import WHOLE_NODE, Terms, look_up
-from dtframework.support.intrinsics import AHEAD, BEYOND_CACHE, int64, prefetch
-from dtframework.support.tolerance import TIE
+from dtframework.data.matrix import value_of
+from dtframework.data.sorting import ENTRY, SHIFT
+from dtframework.sources.base import Block, Cuts, Scorer, Shortcuts, ValueBranches, difference
+from dtframework.sources.categories import Ordering, list_categories, order_by_mean
+from dtframework.sources.cells import add_cells, count_cuts, is_cut, legal_cuts, rows_in
+from dtframework.sources.level import Columns, Entries, Level
+from dtframework.sources.listing import END, FEATURE, FIRST, NODE, TAIL, Room, Selection, add_items, hold_slots
+from dtframework.sources.sweeps import APART, LEFT, RIGHT, Best, Classes, Gauge, Sweep, by_squares, by_terms, gauge_of
+from dtframework.sources.terms import Terms
+from dtframework.support.intrinsics import int64
 
 U = np.uint64
-_APART, _LEFT, _RIGHT = 0, 1, 2  # Where a sweep puts the missing values.
-_EPSILON = float(np.finfo(float).eps)
+SPARE_CUTS = 256
+"""Room in a shortlist, beyond two cuts for each winner that it should have."""
+
+_ITEM, _LOW, _HIGH = range(3)
 
 
-def shortlist(cells: Cells, least: Floats, shortcuts: Shortcuts, terms: Terms) -> tuple[Ints, Ints, Ints, Ints]:
-    """The items that could win or have missing values; and ranges of cuts, outside which none can win.
-
-    A range is its item's position among those, its first cut and its last. They ascend, and may be empty.
-    """
-    room, width = 3 * len(least), cells.tally.shape[1]
-    ranges, gains = np.empty((4, room), np.int64), np.empty(room)
-    declared = _Declared(
-        shortcuts.quadratic, shortcuts.fixed, shortcuts.either_side, shortcuts.apart, shortcuts.every_feature
-    )
-    classes = _Classes(np.empty(width, np.int64), np.zeros((3, width), np.int64), np.empty((2, width)))
-    items, count = _shortlist(cells.entries, cells.spans, cells.tally, least, declared, terms, classes, ranges, gains)
-    return ranges[3, :items], ranges[0, :count], ranges[1, :count], ranges[2, :count]
-
-
-class _Declared(NamedTuple):
-    """As in `Shortcuts`."""
+class Declared(NamedTuple):
+    """As in `Shortcuts`. If `all_compete`, every cut places all of its node's rows."""
 
     quadratic: bool
     fixed: bool
     either_side: bool
     apart: bool
+    known_or_not: bool
     every_feature: bool
+    all_compete: bool
+
+    @classmethod
+    def of(cls, shortcuts: Shortcuts, all_compete: bool) -> "Declared":
+        """Those fields of some shortcuts."""
+        return cls._make([*(getattr(shortcuts, name) for name in cls._fields[:-1]), all_compete])
 
 
-class _Classes(NamedTuple):
-    """Room for the classes that a node has `held`, and by class: weights missing, left and right; terms by side."""
+class Scratch(NamedTuple):
+    """What one thread needs to search one node. `ranges` of cuts, with their `gains`, hold all that can still win."""
 
-    held: Ints
-    weights: Ints
-    terms: Floats
+    room: Room
+    bins: Entries
+    spans: Ints
+    ordering: Ordering
+    classes: Classes
+    ranges: Ints
+    gains: Floats
+    sums: Floats
+
+    @classmethod
+    def of(cls, bins: Ints, n_slots: int, width: int) -> "Scratch":
+        """As `Room.of`."""
+        room, count = Room.of(bins, n_slots, width), len(bins)
+        cells, ordering = Entries.empty(len(room.table) // (width + 1) + 1, width), Ordering.of(len(room.used))
+        spans, ranges = np.empty((count, 5), np.int64), np.empty((3 * count, 3), np.int64)
+        sums = np.empty((2, n_slots * width + 1))
+        return cls(room, cells, spans, ordering, Classes.of(n_slots), ranges, np.empty(3 * count), sums)
 
 
-class _Sweep(NamedTuple):
-    """One pass over cells `first:end`, which tries the cuts from `low` to `high` with the missing values on `side`.
+class _Found(NamedTuple):
+    """The fields of `Cuts` and its one `Block`: `items` has the nodes, features, two counts and the cuts' owners."""
 
-    A cut must beat the best so far by more than `rounding`, though its estimate may be out by `error`.
+    items: Ints
+    known: Floats
+    missing: Floats
+    tallies: Floats
+    branches: ValueBranches
+    unanswered: Ints
+
+
+def shortlist(
+    columns: Columns,
+    level: Level,
+    items: Selection,
+    least: Floats,
+    declared: Declared,
+    terms: Terms,
+    scratch: Scratch,
+    categories: int,
+    scorer: Scorer,
+) -> Cuts:
+    """As `Source.cuts`. An item is reopened if no estimate holds for it, or if too many of its cuts come close.
+
+    `least` is the fewest rows on a side: for each of the nodes, in one column or in one for each feature.
+    The winners may have so many `categories` between them.
     """
-
-    first: int
-    end: int
-    tail: int
-    low: int
-    high: int
-    side: int
-    rounding: float
-    error: float
-
-
-class _Best(NamedTuple):
-    """The highest `gain` so far, and a range of cuts from `low` to `high` that holds all that come close to it.
-
-    No cut before `anchor` gains more than `anchor_gain`. That lets `low` move up during a slow rise.
-    """
-
-    gain: float
-    low: int
-    high: int
-    anchor: int
-    anchor_gain: float
+    n_items, width = len(items.nodes) * len(items.features), level.tally.shape[1]
+    winners = len(items.nodes) if declared.all_compete and not terms.bits else n_items
+    room = (2 * winners + SPARE_CUTS) // 16 * 16 + 8  # Rows an odd number of cache lines apart do not clash.
+    listed, values = np.empty((6, room + 1), np.int64), 2 * (room + categories)
+    branches = ValueBranches(listed[5], np.empty(values), np.empty(values, np.int64))
+    known, missing, tallies = np.empty((room, width)), np.empty((room, width)), np.empty((3, width, room))
+    found = _Found(listed, known, missing, tallies, branches, np.empty((2, n_items), np.int64))
+    n_items, n_cuts, n_unanswered = _shortlist(columns, level, items, least, declared, terms, scratch, found)
+    if n_unanswered:
+        scorer.reopen(*found.unanswered[:, :n_unanswered])
+    start = branches.start[: n_cuts + 1].copy()
+    branches = ValueBranches(start, branches.values[: start[-1]].copy(), branches.branch[: start[-1]].copy())
+    block = Block(listed[4, :n_cuts], tallies[:, :, :n_cuts], branches.take)
+    node, feature = listed[0, :n_items], listed[1, :n_items]
+    return Cuts(node, feature, known[:n_items], missing[:n_items], lambda: listed[2:4, :n_items], (block,))
 
 
 @lean
 def _shortlist(
-    entries: Entries,
-    spans: Spans,
-    tally: Floats,
+    columns: Columns,
+    level: Level,
+    items: Selection,
     least: Floats,
-    declared: _Declared,
+    declared: Declared,
     terms: Terms,
-    classes: _Classes,
-    ranges: Ints,
-    gains: Floats,
-) -> tuple[int, int]:
-    """Fill the rows of `ranges` with owners, first cuts, last cuts and items. Returns how many items and ranges.
-
-    A range's `gains` is infinite if no other feature can rule it out.
-    """
-    count = item = listed = int64(0)
-    while item < len(least):
-        node, node_first, node_best = spans.node[item], count, -np.inf
-        n_held, weight = int64(0), 0.0
-        for label in range(tally.shape[1] - 1):
-            classes.held[n_held], weight = label, weight + tally[node, label]
-            n_held += tally[node, label] > 0
-        rounding, error = _tolerances(entries, tally[node], weight, n_held, declared.quadratic, terms)
-        while item < len(least) and spans.node[item] == node:
-            first, end, tail, item_first = spans.first[item], spans.end[item], spans.tail[item], count
-            has_gaps, missing_rows = end < tail, rows_in(entries, end, tail)
-            if has_gaps and not declared.fixed:  # No estimate holds, so every cut is listed.
-                count = _insert(ranges, gains, item_first, count, item, first + 1, end - 1, np.inf)
-            # Only cuts that place all of the node's rows can be compared with those of other features.
-            competes = not declared.every_feature and (declared.either_side or not has_gaps)
-            to_beat = node_best if competes else -np.inf
-            for side in range(_APART, _RIGHT + 1 if has_gaps else _LEFT):
-                if has_gaps and (not declared.fixed or (declared.apart if side else declared.either_side)):
-                    continue  # The policy never puts missing values there.
-                left, right = (
-                    least[item] - missing_rows * (side == _LEFT),
-                    least[item] - missing_rows * (side == _RIGHT),
+    scratch: Scratch,
+    out: _Found,
+) -> tuple[int, int, int]:
+    """Returns the number of items, of cuts, and of items that are unanswered."""
+    n_listed = n_cuts = n_unanswered = int64(0)
+    spans, ranges, gains, features = scratch.spans, scratch.ranges, scratch.gains, items.features
+    out.branches.start[0] = 0
+    for at in range(len(items.nodes)):
+        node, n_items, n_bins, n_ranges, best = items.nodes[at], int64(0), int64(0), int64(0), -np.inf
+        tally, n_slots = level.tally[node], hold_slots(level, node, scratch.room, len(scratch.room.table) > 0)
+        gauge = gauge_of(level.entries, tally, declared.quadratic, terms, scratch.classes)
+        enough = gauge.perfect - gauge.rounding if declared.all_compete and not gauge.error else np.inf
+        # A small node often has a perfect split among its first features, so it lists them a few at a time.
+        step, done, item = max(level.end[node] - level.first[node], 1), 0, int64(0)
+        while best < enough and (item < n_items or done < len(features)):
+            if item == n_items:
+                some, done = features[done : done + step], done + step
+                n_items, n_bins = add_items(
+                    columns, level, items, node, some, n_slots, scratch.room, scratch.bins, spans, n_items, n_bins
                 )
-                low, high = legal_cuts(entries, first, end, left, right)
-                sweep, best = _Sweep(first, end, tail, low, high, side, rounding, error), _Best(to_beat, 0, 0, 0, 0.0)
-                if declared.quadratic:
-                    best = _by_squares(entries, tally[node], sweep, best)
-                else:
-                    best = _by_terms(entries, tally[node], weight, terms, classes, n_held, sweep, best)
-                if best.high:
-                    gain = best.gain if competes else np.inf
-                    count = _insert(ranges, gains, item_first, count, item, best.low, best.high, gain)
-                    node_best = max(node_best, best.gain) if competes else node_best
-            if has_gaps and count == item_first:  # An empty range keeps it listed, for known against missing.
-                count = _insert(ranges, gains, item_first, count, item, end, first, np.inf)
+                continue
+            feature = spans[item, FEATURE]
+            entries = scratch.bins if columns.bins[feature] else level.entries
+            if columns.categorical[feature]:
+                order_by_mean(entries, spans[item, FIRST], spans[item, END], tally, scratch.ordering)
+            fewest = least[at, min(feature, least.shape[1] - 1)]
+            n_ranges, best = _search(entries, tally, item, fewest, declared, gauge, terms, scratch, n_ranges, best)
             item += 1
-        # Drop what a later feature has beaten.
-        kept = node_first
-        for at in range(node_first, count):
-            owner, is_beaten = ranges[0, at], gains[at] < node_best - rounding - error
-            if not is_beaten or spans.end[owner] < spans.tail[owner]:
-                listed += not listed or ranges[3, listed - 1] != owner
-                ranges[0, kept], ranges[1, kept], ranges[3, listed - 1] = listed - 1, ranges[1, at], owner
-                ranges[2, kept] = 0 if is_beaten else ranges[2, at]
-                kept += 1
-        count = kept
-    return listed, count
+        after = 0
+        while after < n_ranges:
+            first, item, is_wanted = after, ranges[after, _ITEM], False
+            while after < n_ranges and ranges[after, _ITEM] == item:
+                if gains[after] < best - gauge.rounding - gauge.error:  # A later feature has beaten it.
+                    ranges[after, _HIGH] = 0
+                else:
+                    is_wanted = True
+                after += 1
+            if is_wanted:
+                span, count = spans[item], -1
+                entries = scratch.bins if columns.bins[span[FEATURE]] else level.entries
+                if n_listed < len(out.known) and (declared.fixed or span[END] == span[TAIL]):
+                    count = _write(
+                        columns, level, entries, span, ranges[first:after], scratch.sums, out, n_listed, n_cuts
+                    )
+                if count < 0:
+                    out.unanswered[0, n_unanswered], out.unanswered[1, n_unanswered] = node, span[FEATURE]
+                    n_unanswered += 1
+                    continue
+                if declared.every_feature:
+                    fewest = least[at, min(span[FEATURE], least.shape[1] - 1)]
+                    out.items[2, n_listed], out.items[3, n_listed] = count_cuts(entries, span[FIRST], span[END], fewest)
+                n_listed, n_cuts = n_listed + 1, count
+    return n_listed, n_cuts, n_unanswered
 
 
 @inner
-def _tolerances(
-    entries: Entries, tally: Floats, weight: float, n_held: int, quadratic: bool, terms: Terms
-) -> tuple[float, float]:
-    """A node's `rounding` and `error`, in the units of its sweeps' gains."""
-    if quadratic:
-        return TIE * (weight / 2 if entries.values.shape[1] == 1 else tally[2]), 0.0
-    if terms.bits:
-        return TIE, 2 * (n_held + 1) * terms.error
-    size = abs(terms.term[int(weight)] * terms.factor[int(weight)])
-    drift = 4 * _EPSILON * np.sqrt(weight) * size
-    return TIE * weight, drift if drift > TIE * weight else 0.0
+def _search(
+    entries: Entries,
+    tally: Floats,
+    item: int,
+    least: float,
+    declared: Declared,
+    gauge: Gauge,
+    terms: Terms,
+    scratch: Scratch,
+    count: int,
+    node_best: float,
+) -> tuple[int, float]:
+    """Add an item's ranges to the `count` that its node has. Returns the new count, and the node's best gain.
+
+    A range's gain is infinite if no other feature can rule it out.
+    """
+    first, end, tail = scratch.spans[item, FIRST], scratch.spans[item, END], scratch.spans[item, TAIL]
+    has_gaps, missing_rows, item_first = end < tail, rows_in(entries, end, tail), count
+    # Only cuts that place all of the node's rows can be compared with those of other features.
+    places_all = declared.either_side or not has_gaps
+    competes = places_all and not declared.every_feature
+    to_beat = node_best if competes else -np.inf
+    for side in range(APART, RIGHT + 1 if has_gaps else LEFT):
+        if has_gaps and (not declared.fixed or (declared.apart if side else declared.either_side)):
+            continue  # The policy never puts missing values there, or no estimate holds.
+        left, right = least - missing_rows * (side == LEFT), least - missing_rows * (side == RIGHT)
+        low, high = legal_cuts(entries, first, end, left, right)
+        if side == RIGHT and declared.known_or_not and places_all and right <= 0 and first < end:
+            high = end if tally[len(tally) - 1] - missing_rows >= least else high  # That cut parts known from missing.
+        sweep, best = Sweep(first, end, tail, low, high, side), Best(to_beat, 0, 0, 0, 0.0)
+        if declared.quadratic:
+            best = by_squares(entries, tally, gauge, sweep, best)
+        else:
+            best = by_terms(entries, tally, gauge, terms, scratch.classes, sweep, best)
+        if best.high:
+            count = _insert(scratch, item_first, count, item, best.low, best.high, best.gain if competes else np.inf)
+            node_best = max(node_best, best.gain) if competes else node_best
+            if places_all:  # The other side still has to be shown if it ties.
+                to_beat = max(to_beat, best.gain - 3 * gauge.rounding)
+    if not places_all and count == item_first:  # An empty range keeps it listed, for known against missing.
+        count = _insert(scratch, item_first, count, item, end, first, np.inf)
+    return count, node_best
 
 
 @inner
-def _insert(ranges: Ints, gains: Floats, first: int, count: int, item: int, low: int, high: int, gain: float) -> int:
+def _insert(scratch: Scratch, first: int, count: int, item: int, low: int, high: int, gain: float) -> int:
     """Add a range to those in `first:count`, in order. Returns the new count."""
-    at = count
-    while at > first and ranges[1, at - 1] > low:
-        ranges[0, at], ranges[1, at], ranges[2, at], gains[at] = (
-            item,
-            ranges[1, at - 1],
-            ranges[2, at - 1],
-            gains[at - 1],
-        )
+    ranges, gains, at = scratch.ranges, scratch.gains, count
+    ranges[at, _ITEM] = item
+    while at > first and ranges[at - 1, _LOW] > low:
+        ranges[at, _LOW], ranges[at, _HIGH], gains[at] = ranges[at - 1, _LOW], ranges[at - 1, _HIGH], gains[at - 1]
         at -= 1
-    ranges[0, at], ranges[1, at], ranges[2, at], gains[at] = item, low, high, gain
+    ranges[at, _LOW], ranges[at, _HIGH], gains[at] = low, high, gain
     return count + 1
 
 
 @inner
-def _with_cut(best: _Best, cut: int, gain: float, error: float) -> _Best:
-    """Take in a cut that beats the best, or comes within `error` of it."""
-    highest = max(gain, best.gain)
-    if not best.high or gain > best.gain + error:
-        return _Best(highest, cut, cut, cut, highest)
-    if gain > best.anchor_gain + error:
-        return _Best(highest, best.anchor, cut, cut, highest)
-    return _Best(highest, best.low, cut, best.anchor, best.anchor_gain)
-
-
-@inner
-def _by_squares(entries: Entries, tally: Floats, sweep: _Sweep, best: _Best) -> _Best:
-    """A cut's gain is `excess² * weight / (left weight * right weight)`, for the left sum's excess over its share."""
-    cells, are_classes = entries.cells, entries.values.shape[1] == 1
-    weight, total, left, left_sum = tally[0] + tally[1] * are_classes, tally[1], 0.0, 0.0
-    for at in range(sweep.end, sweep.end if sweep.side == _RIGHT else sweep.tail):
-        own, own_sum = weight_and_sum(entries, cells[U(at)])
-        left, left_sum = left + own, left_sum + own_sum
-    if sweep.side == _APART:
-        weight, total, left, left_sum = weight - left, total - left_sum, 0.0, 0.0
-    mean, bar, cell = total / weight, (best.gain + sweep.rounding) / weight, cells[sweep.first]
-    for cut in range(sweep.first + 1, sweep.high + 1):
-        if sweep.end - sweep.first > BEYOND_CACHE:
-            _fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
-        own, own_sum = weight_and_sum(entries, cell)
-        left, left_sum, previous, cell = left + own, left_sum + own_sum, cell, cells[U(cut)]
-        excess, product = left_sum - left * mean, left * (weight - left)
-        is_better = (excess * excess > bar * product) & (cell ^ previous > ENTRY)  # One branch, which is seldom taken.
-        if is_better and cut >= sweep.low and weight - left > TIE * weight:
-            best = _with_cut(best, cut, excess * excess * weight / product, 0.0)
-            bar = (best.gain + sweep.rounding) / weight
-    return best
-
-
-@inner
-def _fetch_ahead(entries: Entries, entry: np.uint64) -> None:
-    if entries.values.shape[1] == 1:
-        prefetch(entries.slot, entry)
-    if entries.values.shape[1] > 1 or not entries.unit:
-        prefetch(entries.values, entry * U(entries.values.shape[1]))
-
-
-@inner
-def _by_terms(
+def _write(
+    columns: Columns,
+    level: Level,
     entries: Entries,
-    tally: Floats,
-    weight: float,
-    terms: Terms,
-    classes: _Classes,
-    n_held: int,
-    sweep: _Sweep,
-    best: _Best,
-) -> _Best:
-    """A cut's gain is minus the total impurity of its sides. Each cell changes one class's term on each side."""
-    cells, term, factor, bits = entries.cells, terms.term, terms.factor, terms.bits
-    missing, left, right = classes.weights[0], classes.weights[1], classes.weights[2]
-    left_term, right_term = classes.terms[0], classes.terms[1]
-    unit, n_left, n_right, sum_left, sum_right = WHOLE_NODE / weight if bits else 1.0, 0, 0, 0.0, 0.0
-    for at in range(sweep.end, sweep.tail):
-        missing[entries.slot[cells[U(at)] & ENTRY]] += int64(unit * entries.values[cells[U(at)] & ENTRY, 0])
-    for label in classes.held[:n_held]:
-        left[label] = missing[label] * (sweep.side == _LEFT)
-        right[label] = int64(unit * tally[label]) - missing[label] * (sweep.side != _RIGHT)
-        left_term[label], right_term[label] = look_up(term, bits, left[label]), look_up(term, bits, right[label])
-        n_left, sum_left, missing[label] = n_left + left[label], sum_left + left_term[label], 0
-        n_right, sum_right = n_right + right[label], sum_right + right_term[label]
-    bar, cell, counts = best.gain + sweep.rounding - sweep.error, cells[sweep.first], entries.unit and not bits
-    for cut in range(sweep.first + 1, sweep.high + 1):
-        if sweep.end - sweep.first > BEYOND_CACHE:
-            _fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
-        label = U(entries.slot[cell & ENTRY])
-        moved = 1 if counts else int64(unit * entries.values[cell & ENTRY, 0])
-        gone, staying = left[label] + moved, right[label] - moved
-        of_gone, of_staying = look_up(term, bits, gone), look_up(term, bits, staying)
-        sum_left, sum_right = sum_left + (of_gone - left_term[label]), sum_right + (of_staying - right_term[label])
-        left[label], right[label], left_term[label], right_term[label] = gone, staying, of_gone, of_staying
-        n_left, n_right, previous, cell = n_left + moved, n_right - moved, cell, cells[U(cut)]
-        if cell ^ previous > ENTRY:
-            on_left = look_up(factor, bits, n_left) * (look_up(term, bits, n_left) - sum_left)
-            on_right = look_up(factor, bits, n_right) * (look_up(term, bits, n_right) - sum_right)
-            if bits:  # A side of next to no weight would magnify the rounding in its running sum.
-                on_right = min(max(on_right, 0.0), n_right * terms.most / WHOLE_NODE)
-            if -(on_left + on_right) > bar and cut >= sweep.low:
-                best = _with_cut(best, cut, -(on_left + on_right), sweep.error)
-                bar = best.gain + sweep.rounding - sweep.error
-    return best
+    span: Ints,
+    ranges: Ints,
+    sums: Floats,
+    out: _Found,
+    item: int,
+    count: int,
+) -> int:
+    """Add an item and the cuts in its `ranges` to `out`. Returns the new `count` of cuts, or -1 if they do not fit."""
+    feature, first, end, cells, branches = span[FEATURE], span[FIRST], span[END], entries.cells, out.branches
+    known, missing, left, right, width = out.known[item], out.missing[item], sums[0], sums[1], sums.shape[1]
+    out.items[0, item], out.items[1, item] = span[NODE], feature
+    for column in range(width):
+        missing[column] = left[column] = right[column] = 0.0
+    add_cells(entries, end, span[TAIL], missing)
+    for column in range(width):
+        known[column] = difference(level.tally[span[NODE], column], missing[column])
+    done = first
+    for at in range(len(ranges)):
+        for cut in range(max(ranges[at, _LOW], done + 1), min(ranges[at, _HIGH] + 1, end)):
+            if not is_cut(cells, cut):
+                continue
+            base = branches.start[count]
+            if count == len(out.known) or base + 2 + (end - first) * columns.categorical[feature] > len(
+                branches.values
+            ):
+                return -1
+            from_right = done == first and end - cut < cut - first  # The nearer end has fewer cells to add.
+            add_cells(entries, cut if from_right else done, end if from_right else cut, right if from_right else left)
+            for column in range(width):
+                left[column] = difference(known[column], right[column]) if from_right else left[column]
+                out.tallies[0, column, count], out.tallies[2, column, count] = left[column], known[column]
+                out.tallies[1, column, count] = right[column] if from_right else difference(known[column], left[column])
+            if columns.categorical[feature]:
+                base = list_categories(cells, first, end, cut, columns.codes.values, branches, base)
+            else:
+                for side in range(2):
+                    cell = cells[U(cut - 1 + side)]
+                    if columns.bins[feature]:
+                        branches.values[base] = columns.codes.values[cell >> SHIFT]
+                    else:
+                        branches.values[base] = value_of(columns.values, level.row[cell & ENTRY], feature)
+                    branches.branch[base], base = side, base + 1
+            out.items[4, count], branches.start[count + 1] = item, base
+            done, count = cut, count + 1
+    return count

@@ -10,11 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Floats, Ints, lean, lengths, offsets
-from dtframework.data.matrix import Matrix, value_of
+from dtframework.arrays import Array, Bools, Ints, lean, lengths, offsets
 from dtframework.data.sorting import ENTRY
 from dtframework.nodes.partition import Partition
-from dtframework.sources.cells import Selection, Spans, add_span
 from dtframework.support.intrinsics import AHEAD, BEYOND_CACHE, prefetch
 from dtframework.support.workers import Workers
 
@@ -27,11 +25,6 @@ class SortedColumns(NamedTuple):
     feature: Ints
     cells: Array
     start: Ints
-
-    def spans(self, items: Selection) -> Spans:
-        """Where some items are in `cells.ravel()`."""
-        spans = np.empty((5, len(items.nodes) * len(items.columns)), np.int64)
-        return Spans(*spans[:, : _locate(self, self.cells.ravel(), items, spans)])
 
     def deal(self, parents: Ints, partition: Partition, moved: "Moved", workers: Workers) -> "SortedColumns":
         """The columns of the kept children of some `parents`. Dealing to all of them uses these up."""
@@ -56,26 +49,6 @@ class Moved(NamedTuple):
     start: Ints
     place: Ints
     is_kept: Bools
-
-
-@lean
-def look_up_values(values: Matrix, cells: Array, row: Ints, at: Ints, feature: Ints, out: Floats) -> None:
-    """The values behind `(any, n)` positions of cells, where column `i` of those is of `feature[i]`."""
-    for line in range(len(at)):
-        for place in range(len(feature)):
-            out[line, place] = value_of(values, row[cells[U(at[line, place])] & ENTRY], feature[place])
-
-
-@lean
-def _locate(columns: SortedColumns, flat: Array, items: Selection, spans: Ints) -> int:
-    count = 0
-    for node in items.nodes:
-        for column in items.columns:
-            feature, base = columns.feature[column], column * columns.cells.shape[1]
-            if not len(items.wanted) or items.wanted[node, feature]:
-                first, tail = base + columns.start[node], base + columns.start[node + 1]
-                count = add_span(flat, node, feature, first, tail, items.only_varied, spans, count)
-    return count
 
 
 @lean

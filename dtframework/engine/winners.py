@@ -1,0 +1,140 @@
+"""The candidates that are still in the running, and picking the best of them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dtframework.arrays import Bools, Floats, Ints, lean
+from dtframework.engine.scoring import Tallies, as_children, with_missing
+from dtframework.nodes.splits import STOP, SplitTable
+from dtframework.sources.base import Splits, ValueBranches
+from dtframework.support.tolerance import TIE
+
+_LEAST = float(np.finfo(float).tiny)  # Makes scores of 0 a tie, where no rounding is allowed for.
+
+
+class Winners(NamedTuple):
+    """Candidates that were the best of their node, or of their item, among those that were scored with them.
+
+    Attributes:
+        item: Each one's item, as `node * features + feature`.
+        score: Its score.
+        placement: Where its missing rows were placed.
+        n_branches: How many branches it has, with any for missing rows alone.
+        log_tried: The logarithm of the number of splits that it was the best of; NaN if that is as for its item.
+        branches: Where it sends known values.
+        tallies: The same candidates in blocks, if their sums will be asked for.
+    """
+
+    item: Ints
+    score: Floats
+    placement: Ints
+    n_branches: Ints
+    log_tried: Floats
+    branches: ValueBranches
+    tallies: tuple[Tallies, ...]
+
+    @classmethod
+    def join(cls, parts: Sequence["Winners"]) -> "Winners":
+        """Several lists, one after another."""
+        if len(parts) <= 1:
+            return parts[0] if parts else _NONE
+        *fields, branches, tallies = zip(*parts, strict=True)
+        item, score, placement, n_branches, log_tried = map(np.concatenate, fields)
+        blocks = tuple(block for some in tallies for block in some)
+        return cls(item, score, placement, n_branches, log_tried, ValueBranches.join(branches), blocks)
+
+    def splits(self, some: Ints, categorical: Bools) -> tuple[Splits, Floats]:
+        """Some winners as splits, given which features are `categorical`. Also gives `ChosenSplits.above_cut`."""
+        count, room = len(some), len(self.branches.values)
+        whole, above = np.empty((5, count + 1), np.int64), np.empty(room)
+        tests = whole[0, :-1], np.empty(count, bool), whole[1, :-1], whole[2], np.empty(room), np.empty(room, np.int64)
+        splits = Splits(whole[3, :-1], SplitTable(*tests), whole[4])
+        used = _as_splits(some, self.item, self.n_branches, self.branches, categorical, splits, above)
+        table = SplitTable(*tests[:4], tests[4][:used].copy(), tests[5][:used].copy())
+        return Splits(splits.node, table, splits.start), above[:used].copy()
+
+    def sums(self, some: Ints) -> Iterator[tuple[Ints, Floats, Floats]]:
+        """Some winners in groups of one shape: their items, their children's sums, and those of rows left out."""
+        is_wanted, done = np.zeros(len(self.item), bool), 0
+        is_wanted[some] = True
+        for block in self.tallies:
+            span, done = slice(done, done + len(block.item)), done + len(block.item)
+            placement = self.placement[span]
+            is_new = placement == len(block.branches)
+            for mask in (is_wanted[span] & ~is_new, is_wanted[span] & is_new):
+                if not len(own := mask.nonzero()[0]):
+                    continue
+                item, _, branches, known, missing, *_ = block if len(own) == len(mask) else block.take(own)
+                if missing is None:
+                    yield item, as_children(branches), np.zeros(known[:-1].T.shape)
+                else:
+                    branch = placement.take(own)
+                    placed = with_missing(branches, missing * (branch >= 0), np.maximum(branch, 0))
+                    yield item, as_children(placed), (missing * (branch < 0))[:-1].T
+
+
+_NO_INTS, _NO_FLOATS = np.empty(0, np.int64), np.empty(0)
+_NONE = Winners(_NO_INTS, _NO_FLOATS, _NO_INTS, _NO_INTS, _NO_FLOATS, ValueBranches.all_alike(0), ())
+
+
+def first_best(item: Ints, score: Floats, scale: Floats, width: int, by_item: bool) -> Ints:
+    """The position of the best candidate of each node that has one, or of each item, in their order.
+
+    Scores are tied if they differ by rounding, at their own size or their node's `scale`. Ties go to the first
+    feature, and then to the first candidate.
+    """
+    best = np.empty(len(scale) * width if by_item else len(scale), np.int64)
+    return best[: _first_best(item, score, scale, width, by_item, best)].copy()
+
+
+@lean
+def _first_best(item: Ints, score: Floats, scale: Floats, width: int, by_item: bool, best: Ints) -> int:
+    """Only the stretch of `best` that the candidates span is used, so a small block takes little time."""
+    low, high, per_group = len(scale) * width, 0, 1 if by_item else width
+    for candidate in range(len(item)):
+        low, high = min(low, item[candidate]), max(high, item[candidate])
+    low, high = low // per_group, high // per_group + 1
+    for place in range(high - low):
+        best[place] = -1
+    current, group, size, bar = -1, 0, 0.0, 0.0
+    for candidate in range(len(item)):
+        if item[candidate] != current:
+            current = item[candidate]
+            node = current // width
+            group, size, bar = (current if by_item else node) - low, scale[node], -np.inf
+            holder = best[group]
+            if holder >= 0:
+                rounding = TIE * max(size, abs(score[holder]))
+                bar = score[holder] + (rounding if item[holder] <= current else -rounding - _LEAST)
+        if score[candidate] > bar:
+            best[group], bar = candidate, score[candidate] + TIE * max(size, abs(score[candidate]))
+    count = 0
+    for place in range(high - low):
+        best[count] = best[place]
+        count += best[place] >= 0
+    return count
+
+
+@lean
+def _as_splits(
+    some: Ints, item: Ints, n_branches: Ints, given: ValueBranches, categorical: Bools, out: Splits, above: Floats
+) -> int:
+    """Fill the last two arguments, and return the number of points."""
+    table, values, branch, count = out.table, given.values, given.branch, 0
+    out.start[0] = 0
+    for split in range(len(some)):
+        winner = some[split]
+        node = item[winner] // len(categorical)
+        feature = item[winner] - node * len(categorical)
+        first, last, by_category = given.start[winner], given.start[winner + 1] - 1, categorical[feature]
+        out.node[split], out.start[split + 1] = node, out.start[split] + n_branches[winner]
+        table.feature[split], table.by_category[split], table.start[split] = feature, by_category, count
+        table.otherwise[split] = 0 if last < first else STOP if by_category else branch[last]
+        for at in range(first, last + 1):
+            if by_category or (at < last and branch[at] != branch[at + 1]):
+                table.points[count], table.branches[count] = values[at], branch[at]
+                above[count], count = np.nan if by_category else values[at + 1], count + 1
+    table.start[len(some)] = count
+    return count

@@ -1,0 +1,73 @@
+"""The rows of a frontier's nodes and the features' columns, in the form that kernels read."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dtframework.arrays import Array, Bools, Floats, Ints
+from dtframework.data.codes import Codes
+from dtframework.data.matrix import Matrix
+
+
+class Entries(NamedTuple):
+    """`cells` of many items in one flat array, and what the entry in each adds, as in `Statistics`.
+
+    `size` is how many rows an entry stands for. `unit` says that all sizes and weights are 1, to save reading them.
+    """
+
+    cells: Array
+    slot: Ints
+    values: Floats
+    size: Floats
+    unit: bool
+
+    @classmethod
+    def empty(cls, count: int, width: int) -> "Entries":
+        """Room for some bins."""
+        return cls(
+            np.empty(count, np.uint64), np.empty(count, np.int32), np.empty((count, width)), np.empty(count), False
+        )
+
+
+class Columns(NamedTuple):
+    """How each feature is kept, for a whole tree.
+
+    Attributes:
+        column: Its column among the `codes`, or among the sorted columns.
+        bins: Its number of bins; 0 if it is sorted.
+        categorical: Whether its values have no order.
+        codes: The codes of the features that have few values.
+        values: All values.
+    """
+
+    column: Ints
+    bins: Ints
+    categorical: Bools
+    codes: Codes
+    values: Matrix
+
+
+class Level(NamedTuple):
+    """The nodes of a frontier. Node `i` has entries `first[i]:end[i]`.
+
+    Attributes:
+        first: Where each node's entries begin.
+        end: Where they end.
+        row: Each entry's row.
+        entries: What the entries add, with the cells of all sorted columns.
+        cell_start: In each sorted column, where each node's cells begin.
+        column_step: How far apart those columns are.
+        tally: Each node's tally.
+        place: For each node with a histogram, its row of `histograms`, or else -1. Empty if there are none.
+        histograms: The bins of all coded features.
+    """
+
+    first: Ints
+    end: Ints
+    row: Ints
+    entries: Entries
+    cell_start: Ints
+    column_step: int
+    tally: Floats
+    place: Ints
+    histograms: Floats

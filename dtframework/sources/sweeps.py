@@ -1,0 +1,178 @@
+"""Finding an item's best cuts in one sweep, for a criterion that is `quadratic` or has a `term`.
+
+Moving one cell across a cut changes little, so a running estimate of each cut's gain costs a few instructions.
+The estimates only choose which cuts the criterion is shown. It still scores those.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dtframework.arrays import Floats, Ints, inner
+from dtframework.data.sorting import ENTRY
+from dtframework.sources.cells import weight_and_sum
+from dtframework.sources.level import Entries
+from dtframework.sources.terms import WHOLE_NODE, Terms, look_up
+from dtframework.support.intrinsics import AHEAD, BEYOND_CACHE, int64, prefetch
+from dtframework.support.tolerance import TIE
+
+U = np.uint64
+APART, LEFT, RIGHT = 0, 1, 2
+"""Where a sweep puts the missing values."""
+
+_EPSILON = float(np.finfo(float).eps)
+
+
+class Classes(NamedTuple):
+    """Room for the classes that a node has `held`, and by class: weights missing, left and right; terms by side."""
+
+    held: Ints
+    weights: Ints
+    terms: Floats
+
+    @classmethod
+    def of(cls, count: int) -> "Classes":
+        """For so many classes."""
+        return cls(np.empty(count + 1, np.int64), np.zeros((3, count), np.int64), np.empty((2, count)))
+
+
+class Gauge(NamedTuple):
+    """How the cuts of a node of some `weight`, with `n_held` classes, are measured.
+
+    A cut must beat the best so far by more than `rounding`, though its estimate may be out by `error`.
+    None can gain more than `perfect`.
+    """
+
+    weight: float
+    n_held: int
+    rounding: float
+    error: float
+    perfect: float
+
+
+class Sweep(NamedTuple):
+    """One pass over cells `first:end`, which tries the cuts from `low` to `high` with the missing values on `side`."""
+
+    first: int
+    end: int
+    tail: int
+    low: int
+    high: int
+    side: int
+
+
+class Best(NamedTuple):
+    """The highest `gain` so far, and a range of cuts from `low` to `high` that holds all that come close to it.
+
+    No cut before `anchor` gains more than `anchor_gain`. That lets `low` move up during a slow rise.
+    """
+
+    gain: float
+    low: int
+    high: int
+    anchor: int
+    anchor_gain: float
+
+
+@inner
+def gauge_of(entries: Entries, tally: Floats, quadratic: bool, terms: Terms, classes: Classes) -> Gauge:
+    """That of a node with this tally. It also lists `classes.held`."""
+    if entries.values.shape[1] > 1:
+        return Gauge(tally[0], int64(0), TIE * tally[2], 0.0, tally[2] - tally[1] * tally[1] / tally[0])
+    n_held, weight = int64(0), 0.0
+    for label in range(len(tally) - 1):
+        classes.held[n_held], weight = label, weight + tally[label]
+        n_held += tally[label] > 0
+    if quadratic:
+        return Gauge(weight, n_held, TIE * weight / 2, 0.0, tally[0] * tally[1] / weight)
+    if terms.bits:
+        return Gauge(weight, n_held, TIE, 2 * (n_held + 1) * terms.error, 0.0)
+    drift = 4 * _EPSILON * np.sqrt(weight) * abs(terms.term[int(weight)] * terms.factor[int(weight)])
+    return Gauge(weight, n_held, TIE * weight, drift if drift > TIE * weight else 0.0, 0.0)
+
+
+@inner
+def _with_cut(best: Best, cut: int, gain: float, error: float) -> Best:
+    """Take in a cut that beats the best, or comes within `error` of it."""
+    highest = max(gain, best.gain)
+    if not best.high or gain > best.gain + error:
+        return Best(highest, cut, cut, cut, highest)
+    if gain > best.anchor_gain + error:
+        return Best(highest, best.anchor, cut, cut, highest)
+    return Best(highest, best.low, cut, best.anchor, best.anchor_gain)
+
+
+@inner
+def by_squares(entries: Entries, tally: Floats, gauge: Gauge, sweep: Sweep, best: Best) -> Best:
+    """A cut's gain is `excess² * weight / (left weight * right weight)`, for the left sum's excess over its share."""
+    cells, weight, total, left, left_sum = entries.cells, gauge.weight, tally[1], 0.0, 0.0
+    for at in range(sweep.end, sweep.end if sweep.side == RIGHT else sweep.tail):
+        own, own_sum = weight_and_sum(entries, cells[U(at)])
+        left, left_sum = left + own, left_sum + own_sum
+    if sweep.side == APART:
+        weight, total, left, left_sum = weight - left, total - left_sum, 0.0, 0.0
+    mean, bar, cell = total / weight, (best.gain + gauge.rounding) / weight, cells[sweep.first]
+    for cut in range(sweep.first + 1, sweep.high + 1):
+        if sweep.end - sweep.first > BEYOND_CACHE:
+            _fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
+        own, own_sum = weight_and_sum(entries, cell)
+        left, left_sum, previous, cell = left + own, left_sum + own_sum, cell, cells[U(cut)]
+        excess, product = left_sum - left * mean, left * (weight - left)
+        is_better = (excess * excess > bar * product) & (cell ^ previous > ENTRY)  # One branch, which is seldom taken.
+        if is_better and cut >= sweep.low and weight - left > TIE * weight:
+            best = _with_cut(best, cut, excess * excess * weight / product, 0.0)
+            bar = (best.gain + gauge.rounding) / weight
+    return best
+
+
+@inner
+def _fetch_ahead(entries: Entries, entry: np.uint64) -> None:
+    if entries.values.shape[1] == 1:
+        prefetch(entries.slot, entry)
+    if entries.values.shape[1] > 1 or not entries.unit:
+        prefetch(entries.values, entry * U(entries.values.shape[1]))
+
+
+@inner
+def by_terms(
+    entries: Entries,
+    tally: Floats,
+    gauge: Gauge,
+    terms: Terms,
+    classes: Classes,
+    sweep: Sweep,
+    best: Best,
+) -> Best:
+    """A cut's gain is minus the total impurity of its sides. Each cell changes one class's term on each side."""
+    cells, term, factor, bits = entries.cells, terms.term, terms.factor, terms.bits
+    missing, left, right = classes.weights[0], classes.weights[1], classes.weights[2]
+    left_term, right_term = classes.terms[0], classes.terms[1]
+    unit, n_left, n_right, sum_left, sum_right = WHOLE_NODE / gauge.weight if bits else 1.0, 0, 0, 0.0, 0.0
+    for at in range(sweep.end, sweep.tail):
+        missing[entries.slot[cells[U(at)] & ENTRY]] += int64(unit * entries.values[cells[U(at)] & ENTRY, 0])
+    for label in classes.held[: gauge.n_held]:
+        left[label] = missing[label] * (sweep.side == LEFT)
+        right[label] = int64(unit * tally[label]) - missing[label] * (sweep.side != RIGHT)
+        left_term[label], right_term[label] = look_up(term, bits, left[label]), look_up(term, bits, right[label])
+        n_left, sum_left, missing[label] = n_left + left[label], sum_left + left_term[label], 0
+        n_right, sum_right = n_right + right[label], sum_right + right_term[label]
+    bar, cell, counts = best.gain + gauge.rounding - gauge.error, cells[sweep.first], entries.unit and not bits
+    for cut in range(sweep.first + 1, sweep.high + 1):
+        if sweep.end - sweep.first > BEYOND_CACHE:
+            _fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
+        label = U(entries.slot[cell & ENTRY])
+        moved = 1 if counts else int64(unit * entries.values[cell & ENTRY, 0])
+        gone, staying = left[label] + moved, right[label] - moved
+        of_gone, of_staying = look_up(term, bits, gone), look_up(term, bits, staying)
+        sum_left, sum_right = sum_left + (of_gone - left_term[label]), sum_right + (of_staying - right_term[label])
+        left[label], right[label], left_term[label], right_term[label] = gone, staying, of_gone, of_staying
+        n_left, n_right, previous, cell = n_left + moved, n_right - moved, cell, cells[U(cut)]
+        if cell ^ previous > ENTRY:
+            on_left = look_up(factor, bits, n_left) * (look_up(term, bits, n_left) - sum_left)
+            on_right = look_up(factor, bits, n_right) * (look_up(term, bits, n_right) - sum_right)
+            if bits:  # A side of next to no weight would magnify the rounding in its running sum.
+                on_right = min(max(on_right, 0.0), n_right * terms.most / WHOLE_NODE)
+            if -(on_left + on_right) > bar and cut >= sweep.low:
+                best = _with_cut(best, cut, -(on_left + on_right), gauge.error)
+                bar = best.gain + gauge.rounding - gauge.error
+    return best
