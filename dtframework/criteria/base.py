@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import attrs
 import numpy as np
 
-from dtframework.arrays import Floats, Ints
+from dtframework.arrays import Floats, Ints, filled
 from dtframework.criteria.fitness import check_targets
 from dtframework.data import Dataset, Feature
 from dtframework.nodes.context import NodeContext
@@ -210,7 +210,7 @@ class SplitCriterion(SplitScorer, NodeMeasure, SpeedPromises, Strategy):
 
     def scale(self, sums: Floats) -> Floats:
         """As in `SplitScorer`: 1 in classification, where the terms are class shares."""
-        return np.full(len(sums), float(self.task == "classification"))
+        return filled(len(sums), float(self.task == "classification"))
 
     def order(self, sums: Floats) -> Floats | None:
         """As in `SpeedPromises`. A `concave` criterion of two statistics, such as two classes, has a key."""

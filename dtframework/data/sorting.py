@@ -105,23 +105,30 @@ def _sort_nearly_sorted(keys: Array, first: int, end: int) -> None:
 def renumbered(cells: Array, entry_of: Ints, count: int, workers: Workers) -> Array:
     """The cells of `count` of the entries, under the new numbers in `entry_of`, where the others have -1."""
     result = np.empty((len(cells), count + 1), U)
-    is_ascending = bool((np.diff(entry_of[entry_of >= 0]) > 0).all())
+    # Equal values must be in the order of their entries, or sums round otherwise.
+    reorders = bool((np.diff(entry_of[entry_of >= 0]) < 0).any())
 
     def renumber(column: int) -> None:
-        if _renumber(cells[column], entry_of, result[column]) and not is_ascending:
-            result[column, :-1].sort()  # Equal values must be in the order of their entries, or sums round otherwise.
+        if not _renumber(cells[column], entry_of, reorders, result[column]):
+            result[column, :-1].sort()
 
     workers.map(renumber, range(len(cells)), result.size)
     return result
 
 
 @lean
-def _renumber(cells: Array, entry_of: Ints, out: Array) -> bool:
-    """Also says whether any two cells have the same value."""
-    count, has_ties = U(0), False
+def _renumber(cells: Array, entry_of: Ints, reorders: bool, out: Array) -> bool:
+    """Says whether the result is in order. It gives that up where many cells have the same value."""
+    count = U(0)
     for at in range(len(cells) - 1):
         entry = entry_of[cells[at] & ENTRY]
         out[count] = (cells[at] & ~ENTRY) | U(entry)
         count += U(entry >= 0)
-        has_ties |= (at > 0) & (cells[at] ^ cells[max(at - 1, 0)] <= ENTRY)
-    return has_ties
+    steps = count // U(8)  # Beyond so many, a full sort is quicker.
+    for at in range(U(1), count if reorders else U(0)):
+        cell, place = out[at], at
+        while place and out[place - U(1)] > cell and steps:
+            out[place], out[place - U(1)], place, steps = out[place - U(1)], cell, place - U(1), steps - U(1)
+        if not steps:
+            return False
+    return True

@@ -41,9 +41,9 @@ def grow(plan: Plan, source: Source, start: Start, progress: Callable[[float], N
             continue
 
         # Decide where rows without a value go, and divide the rows among the children.
-        router, has_gaps = route(plan, source, frontier, chosen)
+        router, known = route(plan, source, frontier, chosen)
         source = source.partition(chosen.splits, router)
-        children, portions = recorder.split(frontier, chosen, router, has_gaps, source), source.portions()
+        children, portions = recorder.split(frontier, chosen, router, known, source), source.portions()
         pending += [(part, children.take(span)) for part, span in reversed(portions)]  # The last is popped first.
     if progress:
         progress(1.0)

@@ -70,7 +70,7 @@ class Start(NamedTuple):
             feature = store.splits.feature[store.split_start[parent]]
             context = context.below(siblings, siblings + feature).take(np.array([-1]))
         low, high = node_bounds(store, objective)
-        return cls(context._replace(low=low[[leaf]], high=high[[leaf]]), int(store.is_leaf.sum()) - 1, forced)
+        return cls(context.within(low[[leaf]], high[[leaf]]), int(store.is_leaf.sum()) - 1, forced)
 
 
 @attrs.frozen

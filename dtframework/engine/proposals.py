@@ -9,7 +9,7 @@ from dtframework.arrays import Array, Floats, Ints, filled, lean, lengths, offse
 from dtframework.data import Kind
 from dtframework.engine.rows import RowBatch
 from dtframework.engine.scoring import CandidateScorer, Tallies
-from dtframework.engine.winners import Winners, first_best
+from dtframework.engine.winners import Winners
 from dtframework.errors import StrategyError, blame
 from dtframework.missing.base import LEFT_OUT
 from dtframework.sources.base import AROUND_CUT, Items, Shortcuts, Source, ValueBranches, cuts_of
@@ -107,10 +107,11 @@ class BatchSearch:
         """Score a block, and keep its winners. `branches` says where the candidates at some positions send values."""
         scorer, count = self._scorer, len(candidates.branches)
         score, placement = scorer.placed_scores(candidates)
-        won = first_best(candidates.item, score, scorer.scale, scorer.width, scorer.detailed)
-        placement = filled(len(won), LEFT_OUT) if placement is None else placement[won]
-        n_branches = filled(len(won), count)
-        n_branches[placement == count] = count + 1
+        won = scorer.best(candidates.item, score, scorer.detailed)
+        if placement is None:
+            placement, n_branches = filled(len(won), LEFT_OUT), filled(len(won), count)
+        else:
+            placement, n_branches = placement[won], count + (placement[won] == count)
         log_tried, tallies = filled(len(won), np.nan) if log_tried is None else log_tried[won], ()
         if scorer.detailed or scorer.plan.constraints_for["bounds"]:
             tallies = (candidates if len(won) == len(score) else candidates.take(won),)

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from dtframework.arrays import Bools, Floats, Ints, lengths, offsets, owners
+from dtframework.arrays import Floats, Ints, lengths, offsets, owners
 from dtframework.engine.plan import Plan
 from dtframework.engine.search import ChosenSplits
 from dtframework.errors import StrategyError, blame
-from dtframework.missing.base import Chosen, Routing
+from dtframework.missing.base import Chosen, MissingValuePolicy, Routing
 from dtframework.nodes.routing import Router
 from dtframework.nodes.splits import REFUSE, SPREAD, STOP, SplitTable
 from dtframework.sources.base import Items, Source, Splits
@@ -21,52 +21,53 @@ from dtframework.support.tolerance import SLACK
 _MOST_TABULATED = 16
 
 
-def route(plan: Plan, source: Source, frontier: Frontier, chosen: ChosenSplits) -> tuple[Router, Bools]:
-    """All that decides where rows go from the nodes that are split; and which of them hold rows without a value."""
+def route(plan: Plan, source: Source, frontier: Frontier, chosen: ChosenSplits) -> tuple[Router, Floats]:
+    """All that decides where rows go from the nodes that are split; and the splits' `Source.branch_weights`."""
     splits, policy = chosen.splits, chosen.policy
-    weights = source.branch_weights(splits)
+    weights = known = source.branch_weights(splits)
     if frontier.factor is not None:
-        weights = weights * frontier.factor.take(splits.node).repeat(lengths(splits.start))
-    has_gaps = np.add.reduceat(weights, splits.start[:-1]) < frontier.weight.take(splits.node) * SLACK
+        weights = known * frontier.factor[splits.node].repeat(lengths(splits.start))
     cross_tabs = functools.partial(_cross_tabs, plan, source, frontier, splits, weights)
     shown = Chosen(plan.schema.features, splits.table.feature, splits.start, weights, chosen.placement, cross_tabs)
-    with blame(policy):
-        router = _checked_router(splits, policy.route(shown), shown)
-        if plan.objective.constraints:
-            surrogates = np.delete(router.splits.feature, router.split_start[:-1])
-            if plan.governed[surrogates].any():
-                raise StrategyError("a surrogate must not test a feature that a constraint governs")
-        if not policy.spreads and router.missing.min() < STOP and (has_gaps & (router.missing == SPREAD)).any():
-            raise StrategyError("it must not spread rows unless it declares `spreads`")
-    return router, has_gaps
+    with blame(policy):  # Kernels trust a router, so what the policy gives is checked first.
+        routing, count = policy.route(shown), len(splits.node)
+        missing, share = np.array(routing.missing, np.int64).reshape(count), np.zeros(len(known))
+        if np.count_nonzero(missing.view(np.uint64) >= lengths(splits.start).view(np.uint64)):  # Some are no branch.
+            share = _shares(policy, shown, missing, frontier.weight[splits.node])
+        router = Router(np.arange(count + 1), splits.table, missing, splits.start, share)
+        if routing.surrogates is not None and len(routing.surrogates.feature):
+            router = _with_surrogates(plan, router, routing)
+    return router, known
 
 
-def _checked_router(splits: Splits, routing: Routing, chosen: Chosen) -> Router:
-    """Kernels trust a router, so what the policy gave is checked first."""
-    count, n_branches = len(chosen.feature), lengths(chosen.start)
-    missing = np.array(routing.missing, np.int64).reshape(count)
-    lowest = missing.min()
-    if lowest < REFUSE or (missing >= n_branches).any():
+def _shares(policy: MissingValuePolicy, chosen: Chosen, missing: Ints, weight: Floats) -> Floats:
+    """The fraction of a spread row that each branch takes, from nodes of some `weight`."""
+    n_branches, known = lengths(chosen.start), np.add.reduceat(chosen.rows, chosen.start[:-1])
+    if missing.min() < REFUSE or (missing >= n_branches).any():
         raise StrategyError("it routed missing values to a branch that does not exist")
-    share = np.zeros(len(chosen.rows))
-    if lowest < STOP:
-        total = np.add.reduceat(chosen.rows, chosen.start[:-1]).repeat(n_branches)
-        share = chosen.rows / total * (missing == SPREAD).repeat(n_branches)
-    if routing.surrogates is None or not len(routing.surrogates.feature):
-        return Router(np.arange(count + 1), splits.table, missing, splits.start, share)
+    if not policy.spreads and ((missing == SPREAD) & (known < weight * SLACK)).any():
+        raise StrategyError("it must not spread rows unless it declares `spreads`")
+    return chosen.rows / known.repeat(n_branches) * (missing == SPREAD).repeat(n_branches)
+
+
+def _with_surrogates(plan: Plan, router: Router, routing: Routing) -> Router:
+    assert routing.surrogates is not None
     types = (blank.dtype for blank in SplitTable.empty())
     table = SplitTable._make(np.array(given, dtype) for given, dtype in zip(routing.surrogates, types, strict=True))
     node = np.asarray(routing.surrogate_node)
+    n_branches = lengths(router.child_start)[node]
     sound = (
-        (table.feature.min() >= 0 and table.feature.max() < len(chosen.features))
-        and ((table.otherwise >= STOP) & (table.otherwise < n_branches[node])).all()
-        and ((table.branches >= 0) & (table.branches < n_branches[node][owners(table.start)])).all()
+        (table.feature.min() >= 0 and table.feature.max() < len(plan.categorical))
+        and ((table.otherwise >= STOP) & (table.otherwise < n_branches)).all()
+        and ((table.branches >= 0) & (table.branches < n_branches[owners(table.start)])).all()
     )
     if not sound:
         raise StrategyError("a surrogate names a feature or a branch that does not exist")
-    node = np.concatenate([np.arange(count), node])
-    table = SplitTable.join([splits.table, table]).take(node.argsort(kind="stable"))
-    return Router(offsets(np.bincount(node)), table, missing, splits.start, share)
+    if plan.governed[table.feature].any():
+        raise StrategyError("a surrogate must not test a feature that a constraint governs")
+    node = np.concatenate([np.arange(len(router.missing)), node])
+    table = SplitTable.join([router.splits, table]).take(node.argsort(kind="stable"))
+    return router._replace(split_start=offsets(np.bincount(node)), splits=table)
 
 
 def _cross_tabs(

@@ -9,7 +9,7 @@ import numpy as np
 from dtframework.arrays import Floats, Ints, kernel, lengths, offsets, ranges
 from dtframework.criteria.rows import RowCriterion, blocks_of, order_of, sides_of_cuts
 from dtframework.engine.scoring import CandidateScorer
-from dtframework.engine.winners import first_best
+from dtframework.engine.ties import first_best
 from dtframework.errors import StrategyError, blame
 from dtframework.missing.base import LEFT_OUT
 from dtframework.nodes.rowwise import RowGroups, estimates

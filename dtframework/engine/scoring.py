@@ -8,6 +8,7 @@ import numpy as np
 from dtframework.arrays import Bools, Floats, Ints
 from dtframework.engine.constraining import rejected_by
 from dtframework.engine.plan import Plan
+from dtframework.engine.ties import first_best
 from dtframework.errors import StrategyError, blame
 from dtframework.missing.base import LEFT_OUT, Gaps
 from dtframework.sources.base import Block, Cuts, RowScores
@@ -56,11 +57,25 @@ class CandidateScorer:
 
     def __init__(self, plan: Plan, frontier: Frontier, detailed: bool) -> None:
         self.plan, self.frontier, self.factor, self.width = plan, frontier, frontier.factor, len(plan.categorical)
-        with blame(plan.criterion):
-            self.scale = np.array(plan.criterion.scale(frontier.sums), float).reshape(len(frontier.rows))
+        self._scale: Floats | None = None
         self.detailed, self.saw_shortlist = detailed, False
         self.rejected: list[Ints] = []
         self.unanswered: list[Ints] = []
+
+    @property
+    def scale(self) -> Floats:
+        """The criterion's `scale` of each node."""
+        if self._scale is None:
+            with blame(criterion := self.plan.criterion):
+                self._scale = np.array(criterion.scale(self.frontier.sums), float).reshape(len(self.frontier.rows))
+        return self._scale
+
+    def best(self, item: Ints, score: Floats, by_item: bool) -> Ints:
+        """As `first_best`. A shortlist often leaves no rivals, and then there is no need for the scale."""
+        group = item if by_item else item // self.width
+        if np.count_nonzero(group[1:] <= group[:-1]):
+            return first_best(item, score, self.scale, self.width, by_item)
+        return (score > -np.inf).nonzero()[0]
 
     def reopen(self, node: Ints, feature: Ints) -> None:
         """As in `Scorer`."""
@@ -180,7 +195,7 @@ class CandidateScorer:
                 )
             if by_rules:
                 self._apply_rules(candidates, children, branches[:, -1], placement, score)
-            if (score.max() < np.inf) if self.factor is None else np.isfinite(score).all():
+            if np.count_nonzero(score < np.inf if self.factor is None else np.isfinite(score)) == len(score):
                 return score
             # A branch can vanish in rounding, beside one that is 1e12 times as heavy.
             size = branches[:, -1].T if self.factor is None else criterion.weight(children)

@@ -12,7 +12,8 @@ from dtframework.engine.constraining import allowed_features, sums_of_children
 from dtframework.engine.plan import Plan
 from dtframework.engine.proposals import BatchSearch, Counts
 from dtframework.engine.scoring import CandidateScorer
-from dtframework.engine.winners import Winners, first_best
+from dtframework.engine.ties import first_best
+from dtframework.engine.winners import Winners
 from dtframework.errors import StrategyError, blame
 from dtframework.missing.base import MissingValuePolicy
 from dtframework.sources.base import Items, Shortcuts, Source, Splits
@@ -79,12 +80,15 @@ class SplitSearch:
             found += self._search(again, shortcuts._replace(quadratic=False, terms=None))
         self.winners = Winners.join(found)
         item, score = self.winners.item, self.winners.score
+        best = np.arange(len(item)) if len(found) == 1 else scorer.best(item, score, scorer.detailed)
         if not scorer.detailed:
-            self.of_nodes = first_best(item, score, scorer.scale, scorer.width, by_item=False)
+            self.of_nodes = best
             return
-        self.of_items = first_best(item, score, scorer.scale, scorer.width, by_item=True)
-        self.merit, scale = self._by_item(score, -np.inf), scorer.scale
-        if plan.shortcuts.every_feature:
+        self.of_items = best
+        self.merit = self._by_item(score, -np.inf)
+        if not plan.shortcuts.every_feature:
+            scale = scorer.scale
+        else:
             with blame(plan.criterion):
                 self.merit = np.where(self.merit > -np.inf, plan.criterion.compare(self.finalists), -np.inf)
                 scale = 100 * np.abs(self.merit.max(axis=1))  # Merits derive from scores, so they round more.
@@ -95,7 +99,7 @@ class SplitSearch:
 
     def _search(self, wanted: Bools | None, shortcuts: Shortcuts) -> list[Winners]:
         source, scorer, counts = self.source, self.scorer, self._counts
-        requests = self.plan.items(np.arange(len(scorer.scale)), wanted, shortcuts.has_shortlist)
+        requests = self.plan.items(np.arange(len(self.frontier.rows)), wanted, shortcuts.has_shortlist)
         batches = source.map(lambda items: BatchSearch(source, items, shortcuts, scorer, counts).run(), requests)
         return [winners for batch in batches for winners in batch]
 
@@ -104,7 +108,7 @@ class SplitSearch:
         scorer, shortlisted = self.scorer, self.plan.shortlisted
         if not (scorer.unanswered or (scorer.rejected and scorer.saw_shortlist)):
             return None
-        again = np.zeros((len(scorer.scale), scorer.width), bool)
+        again = np.zeros((len(self.frontier.rows), scorer.width), bool)
         for item in scorer.rejected:
             again.ravel()[item] = True
         again &= shortlisted
@@ -117,7 +121,7 @@ class SplitSearch:
 
     def _by_item(self, values: Array, blank: float) -> Array:
         """`(nodes, features)` from a value for each winner."""
-        table = filled(len(self.scorer.scale) * self.scorer.width, blank)
+        table = filled(len(self.frontier.rows) * self.scorer.width, blank)
         table[self.winners.item[self.of_items]] = values[self.of_items]
         return table.reshape(-1, self.scorer.width)
 
@@ -129,7 +133,7 @@ class SplitSearch:
         if (has_own := winners.log_tried == winners.log_tried).any():
             # Known against missing is one more try after an item's other candidates, so their best says how many.
             own = (has_own | (lengths(winners.branches.start) > 0)).nonzero()[0]
-            own = own[first_best(winners.item[own], winners.score[own], scorer.scale, scorer.width, by_item=True)]
+            own = own[scorer.best(winners.item[own], winners.score[own], by_item=True)]
             own = own[has_own[own]]
             log_tried[winners.item[own]] = winners.log_tried[own]
         of_items = self.of_items
@@ -159,7 +163,7 @@ class SplitSearch:
         def finalists() -> Finalists:
             if detailed:
                 return self.finalists.of(node)
-            wanted = np.zeros((len(self.scorer.scale), self.scorer.width), bool)
+            wanted = np.zeros((len(self.frontier.rows), self.scorer.width), bool)
             wanted[node, feature] = True
             return SplitSearch(self.plan, self.source, self.frontier, wanted, detailed=True).finalists.of(node)
 

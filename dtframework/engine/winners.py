@@ -1,4 +1,4 @@
-"""The candidates that are still in the running, and picking the best of them."""
+"""The candidates that are still in the running."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -9,9 +9,6 @@ from dtframework.arrays import Bools, Floats, Ints, lean
 from dtframework.engine.scoring import Tallies, as_children, with_missing
 from dtframework.nodes.splits import STOP, SplitTable
 from dtframework.sources.base import Splits, ValueBranches
-from dtframework.support.tolerance import TIE
-
-_LEAST = float(np.finfo(float).tiny)  # Makes scores of 0 a tie, where no rounding is allowed for.
 
 
 class Winners(NamedTuple):
@@ -77,44 +74,6 @@ class Winners(NamedTuple):
 
 _NO_INTS, _NO_FLOATS = np.empty(0, np.int64), np.empty(0)
 _NONE = Winners(_NO_INTS, _NO_FLOATS, _NO_INTS, _NO_INTS, _NO_FLOATS, ValueBranches.all_alike(0), ())
-
-
-def first_best(item: Ints, score: Floats, scale: Floats, width: int, by_item: bool) -> Ints:
-    """The position of the best candidate of each node that has one, or of each item, in their order.
-
-    Scores are tied if they differ by rounding, at their own size or their node's `scale`. Ties go to the first
-    feature, and then to the first candidate.
-    """
-    best = np.empty(len(scale) * width if by_item else len(scale), np.int64)
-    return best[: _first_best(item, score, scale, width, by_item, best)].copy()
-
-
-@lean
-def _first_best(item: Ints, score: Floats, scale: Floats, width: int, by_item: bool, best: Ints) -> int:
-    """Only the stretch of `best` that the candidates span is used, so a small block takes little time."""
-    low, high, per_group = len(scale) * width, 0, 1 if by_item else width
-    for candidate in range(len(item)):
-        low, high = min(low, item[candidate]), max(high, item[candidate])
-    low, high = low // per_group, high // per_group + 1
-    for place in range(high - low):
-        best[place] = -1
-    current, group, size, bar = -1, 0, 0.0, 0.0
-    for candidate in range(len(item)):
-        if item[candidate] != current:
-            current = item[candidate]
-            node = current // width
-            group, size, bar = (current if by_item else node) - low, scale[node], -np.inf
-            holder = best[group]
-            if holder >= 0:
-                rounding = TIE * max(size, abs(score[holder]))
-                bar = score[holder] + (rounding if item[holder] <= current else -rounding - _LEAST)
-        if score[candidate] > bar:
-            best[group], bar = candidate, score[candidate] + TIE * max(size, abs(score[candidate]))
-    count = 0
-    for place in range(high - low):
-        best[count] = best[place]
-        count += best[place] >= 0
-    return count
 
 
 @lean

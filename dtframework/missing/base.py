@@ -57,7 +57,8 @@ class Chosen(NamedTuple):
 
     def heaviest(self) -> Ints:
         """The first branch of each node with the most rows."""
-        return first_max(self.rows.astype(np.float32), self.start)  # Rounded, so that near ties are ties.
+        rows = self.rows.astype(np.float32)  # Rounded, so that near ties are ties.
+        return rows.reshape(-1, 2).argmax(1) if len(rows) == 2 * len(self.feature) else first_max(rows, self.start)
 
 
 class Routing(NamedTuple):

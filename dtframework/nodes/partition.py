@@ -8,7 +8,8 @@ from dtframework.arrays import Floats, Ints, inner, lean, lengths, offsets
 from dtframework.data.matrix import Matrix, value_of
 from dtframework.nodes.flow import Flow
 from dtframework.nodes.routing import Router, follow, has_surrogates, is_threshold, step
-from dtframework.nodes.splits import SPREAD, STOP
+from dtframework.nodes.splits import SPREAD, STOP, SplitTable
+from dtframework.support.intrinsics import only_if
 
 U = np.uint64
 _MOST_TABULATED = 1 << 16
@@ -40,37 +41,45 @@ class Partition(NamedTuple):
     spread: Ints
 
     @classmethod
-    def blank(cls, flow: Flow, nodes: Ints, router: Router) -> "Partition":
-        """Room to route `nodes` of a flow by a router of just those nodes."""
-        children, branch = len(router.share), np.full(len(flow.row), STOP, np.int32)
+    def blank(cls, flow: Flow, nodes: Ints, child_start: Ints) -> "Partition":
+        """Room to route some `nodes` of a flow. No child has a share yet."""
+        children, branch = int(child_start[-1]), np.empty(len(flow.row), np.int32)
+        branch.fill(STOP)
         counts = np.zeros(children, np.int64), np.zeros(children), np.zeros(len(nodes), np.int64)
-        return cls(
-            flow, flow.start.take(nodes), flow.start[1:].take(nodes), router.child_start, router.share, branch, *counts
-        )
+        return cls(flow, flow.start[nodes], flow.start[1:][nodes], child_start, np.zeros(children), branch, *counts)
 
     @classmethod
     def of(cls, flow: Flow, nodes: Ints, router: Router, values: Matrix) -> "Partition":
-        """A `blank` partition, routed."""
-        partition, every = cls.blank(flow, nodes, router), (0, len(nodes))
-        partition.route_known(router, values, flow.size, every)
-        if partition.spread.any():
-            partition.route_missing(router, values, flow.size, every)
+        """Some `nodes` of a flow, routed by a router of just those nodes."""
+        partition, every = cls.blank(flow, nodes, router.child_start), (0, len(nodes))
+        partition.share[:] = router.share
+        partition.route_known(router.splits, router.split_start, values, flow.size[:0], every)
+        if partition.has_spread:
+            partition.route_missing(router, values, flow.size[:0], every)
         return partition
 
-    def route_known(self, router: Router, values: Matrix, weight: Floats, nodes: tuple[int, int]) -> None:
-        """In a range of the nodes, route the entries that have a value, and mark the others `SPREAD`.
+    def route_known(
+        self, splits: SplitTable, own: Ints, values: Matrix, weight: Floats, nodes: tuple[int, int]
+    ) -> None:
+        """In a range of the nodes, route the entries that have a value by their `own` split. Mark the others `SPREAD`.
 
         `weight` is each entry's, or empty if all are 1.
         """
-        _by_own_splits(router, values, weight, self, nodes, np.empty(_MOST_TABULATED + 2, np.int32))
+        room = np.empty(len(self.branch)), np.empty(_MOST_TABULATED, np.int32)
+        _by_own_splits(splits, own, values, weight, self, nodes, *room)
 
     def route_missing(self, router: Router, values: Matrix, weight: Floats, nodes: tuple[int, int]) -> None:
         """After `route_known`, route the others."""
         _without_value(router, values, weight, self, nodes)
 
+    @property
+    def has_spread(self) -> bool:
+        """Whether any entry is marked `SPREAD`."""
+        return bool(np.count_nonzero(self.spread))
+
     def child_entries(self) -> Ints:
         """How many entries each child gets, spread ones included."""
-        return self.entries + self.spread.repeat(lengths(self.child_start))
+        return self.entries + self.spread.repeat(lengths(self.child_start)) if self.has_spread else self.entries
 
     def divide(self, low: int, high: int) -> tuple[Flow, Ints]:
         """The flow of children `low:high`, and the place of each old entry in it.
@@ -78,7 +87,8 @@ class Partition(NamedTuple):
         Spread entries come last in every child. The `j`th of a node has place `-2 - j`; a dropped entry, -1.
         """
         start = offsets(self.child_entries()[low:high])
-        divided = Flow(start, np.empty(start[-1], np.int32), np.empty(start[-1]))
+        count = int(start[-1])
+        divided = Flow(start, np.empty(count, np.int32), np.empty(count))
         place = np.empty(len(self.branch), np.int32)
         _divide(self, low, divided, start[:-1].copy(), place)
         return divided, place
@@ -86,34 +96,48 @@ class Partition(NamedTuple):
 
 @lean
 def _by_own_splits(
-    router: Router, values: Matrix, weight: Floats, out: Partition, nodes: tuple[int, int], table: Ints
+    splits: SplitTable,
+    split_of: Ints,
+    values: Matrix,
+    weight: Floats,
+    out: Partition,
+    nodes: tuple[int, int],
+    own: Floats,
+    table: Ints,
 ) -> None:
     """Route the entries that have a value, as `step` would but in the quickest way, and mark the rest `SPREAD`."""
-    splits, branch, row = router.splits, out.branch, out.flow.row
+    branch, row, origin = out.branch, out.flow.row, U(out.first[nodes[0]])
+    for node in range(nodes[0], nodes[1]):  # A loop that only fetches has many loads under way at once.
+        feature = splits.feature[split_of[node]]
+        for entry in range(U(out.first[node]), U(out.end[node])):
+            own[entry - origin] = value_of(values, row[entry], feature)
     for node in range(nodes[0], nodes[1]):
-        first, end, split = U(out.first[node]), U(out.end[node]), router.split_start[node]
-        feature, low, high = splits.feature[split], splits.start[split], splits.start[split + 1]
+        first, end, split = U(out.first[node]), U(out.end[node]), split_of[node]
+        low, high = splits.start[split], splits.start[split + 1]
         last = splits.points[high - 1] if high > low else np.inf
         if is_threshold(splits, split):
             for entry in range(first, end):
-                value = value_of(values, row[entry], feature)
-                branch[entry] = SPREAD - SPREAD * (value <= last) + (1 - SPREAD) * (value > last)
-        elif splits.by_category[split] and last < min(_MOST_TABULATED - 1, 16 * (out.end[node] - out.first[node])):
-            # The table starts with missing and unseen values, and ends with one place for all the higher codes.
+                value = own[entry - origin]
+                branch[entry] = (value > last) + SPREAD * (value != value)
+        elif splits.by_category[split] and last < min(len(table) - 3, 16 * (out.end[node] - out.first[node])):
+            # The table starts with unseen and missing values, and ends with one place for all the higher codes.
             beyond = last + 1
             for code in range(int(beyond) + 3):
-                table[code] = splits.otherwise[split] if code else SPREAD
+                table[code] = splits.otherwise[split]
             for point in range(low, high):
                 table[int(splits.points[point]) + 2] = splits.branches[point]
+            table[0] = SPREAD
             for entry in range(first, end):
-                value = value_of(values, row[entry], feature)
-                value = value if value >= -1 else -2.0
-                branch[entry] = table[U(np.int64(value if value < beyond else beyond) + 2)]
+                value = own[entry - origin]
+                value = value if value > -2 else -2.0  # This also replaces NaN.
+                branch[entry] = np.int32(value if value < beyond else beyond) + np.int32(2)
+            for entry in range(first, end):
+                branch[entry] = table[np.uint32(branch[entry])]
         else:
             for entry in range(first, end):
-                value = value_of(values, row[entry], feature)
+                value = own[entry - origin]
                 branch[entry] = follow(splits, split, value) if value == value else SPREAD
-        _count_branches(out, node, router.child_start[node], router.child_start[node + 1], weight)
+        _count_branches(out, node, out.child_start[node], out.child_start[node + 1], weight)
 
 
 @inner
@@ -122,17 +146,11 @@ def _count_branches(out: Partition, node: int, base: int, after: int, weight: Fl
     first, end, branch = U(out.first[node]), U(out.end[node]), out.branch
     zeros, ones, spread, in_zero, in_one = 0, 0, 0, 0.0, 0.0
     for entry in range(first, end):
-        zeros, ones, spread = (
-            zeros + (branch[entry] == 0),
-            ones + (branch[entry] == 1),
-            spread + (branch[entry] == SPREAD),
-        )
-    if len(weight):
-        for entry in range(first, end):
-            in_zero, in_one = (
-                in_zero + (branch[entry] == 0) * weight[entry],
-                in_one + (branch[entry] == 1) * weight[entry],
-            )
+        taken = branch[entry]
+        zeros, ones, spread = zeros + (taken == 0), ones + (taken == 1), spread + (taken == SPREAD)
+    for entry in range(first, end if len(weight) else first):
+        in_zero += only_if(branch[entry] == 0, weight[entry])
+        in_one += only_if(branch[entry] == 1, weight[entry])
     if after > base + 2:
         for entry in range(first, end):
             if branch[entry] >= 0:

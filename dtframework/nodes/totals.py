@@ -10,6 +10,7 @@ from dtframework.errors import DataError, StrategyError, blame
 from dtframework.nodes.evidence import class_evidence, kish_size
 from dtframework.nodes.flow import Flow
 from dtframework.nodes.measure import NodeMeasure, Rows, Slotted
+from dtframework.support.intrinsics import only_if
 
 U = np.uint64
 _FROM_SUMS: Floats = np.empty(0)
@@ -120,10 +121,14 @@ def _gather(values: Array, row: Ints, out: Array) -> None:
 
 def _of_classes(flow: Flow, target: Ints, weight: Floats, n_classes: int) -> tuple[Totals, Statistics]:
     """With the default statistics, and weights for rows."""
-    statistics, none = Statistics(target, weight[:, None]), np.empty((len(flow.start) - 1, 0))
-    counts = _sums(flow.start, statistics, n_classes)
-    rows = np.einsum("nk->n", counts)
-    same = np.einsum("nk->n", np.sign(counts)) <= 1
+    nodes, statistics = len(flow.start) - 1, Statistics(target, weight[:, None])
+    counts, rows, same, none = (
+        np.zeros((nodes, n_classes)),
+        np.empty(nodes),
+        np.empty(nodes, bool),
+        np.empty((nodes, 0)),
+    )
+    _add(flow.start, *statistics, counts, rows, same)
     return Totals(rows, rows, counts, counts, none, none, none, same, none, counts), statistics
 
 
@@ -160,36 +165,54 @@ def _weighted(found: Floats | Slotted, weight: Floats) -> tuple[Statistics, int]
 
 
 def _sums(start: Ints, statistics: Statistics, n_slots: int) -> Floats:
-    sums = np.zeros((len(start) - 1, n_slots * statistics.values.shape[1]))
-    _add(start, *statistics, sums)
+    nodes = len(start) - 1
+    sums = np.zeros((nodes, n_slots * statistics.values.shape[1]))
+    _add(start, *statistics, sums, np.empty(nodes), np.empty(nodes, bool))
     return sums
 
 
 @lean
-def _add(start: Ints, slot: Ints, values: Floats, sums: Floats) -> None:
+def _add(start: Ints, slot: Ints, values: Floats, sums: Floats, total: Floats, is_alone: Bools) -> None:
+    """Also gives the `total` of each node's sums, and whether at most one of them is not 0."""
     width = values.shape[1]
     for node in range(len(sums)):
         for column in range(width):
             if sums.shape[1] > 2 * width:
-                for entry in range(start[node], start[node + 1]):
-                    sums[node, U(slot[U(entry)] * width + column)] += values[U(entry), column]
+                for entry in range(U(start[node]), U(start[node + 1])):
+                    sums[node, U(slot[entry] * width + column)] += values[entry, column]
                 continue
             first, second = 0.0, 0.0  # Up to two slots fit in registers, which are quicker to add to.
-            for entry in range(start[node], start[node + 1]):
-                value = values[U(entry), column]
-                first, second = first + value * (1 - slot[U(entry)]), second + value * slot[U(entry)]
+            for entry in range(U(start[node]), U(start[node + 1])):
+                value, is_second = values[entry, column], slot[entry] != 0
+                first, second = first + only_if(not is_second, value), second + only_if(is_second, value)
             sums[node, sums.shape[1] - width + column] = second
             sums[node, column] = first
+        whole, used = 0.0, 0
+        for column in range(sums.shape[1]):
+            whole, used = whole + sums[node, column], used + (sums[node, column] != 0)
+        total[node], is_alone[node] = whole, used <= 1
 
 
 @lean
 def _count_rows(flow: Flow, slot: Ints, weight: Floats, with_copies: Floats, counts: Floats, squares: Floats) -> None:
     """Add up, by node and slot, the entries' sizes and their observations' squared weights."""
     for node in range(len(counts)):
+        rows, square, other_rows, other_square = 0.0, 0.0, 0.0, 0.0  # Of the first two slots, as in `_add`.
         for entry in range(U(flow.start[node]), U(flow.start[node + 1])):
-            size = flow.size[entry]
-            counts[node, U(slot[entry])] += size
-            squares[node, U(slot[entry])] += weight[entry] * with_copies[entry] / size if size else 0.0
+            size, own = flow.size[entry], U(slot[entry])
+            squared = weight[entry] * with_copies[entry] / size if size else 0.0
+            if counts.shape[1] > 2:
+                counts[node, own] += size
+                squares[node, own] += squared
+            else:
+                rows, square = rows + only_if(own == 0, size), square + only_if(own == 0, squared)
+                other_rows, other_square = (
+                    other_rows + only_if(own != 0, size),
+                    other_square + only_if(own != 0, squared),
+                )
+        if counts.shape[1] <= 2:
+            counts[node, counts.shape[1] - 1], squares[node, counts.shape[1] - 1] = other_rows, other_square
+            counts[node, 0], squares[node, 0] = rows, square
 
 
 @lean

@@ -31,10 +31,10 @@ def batches(items: Items, work: Ints) -> Iterator[tuple[int, Items]]:
             yield int(work[low:high].sum()) // max(parts, 1), items._replace(nodes=items.nodes[low:high], features=some)
 
 
-def even_spans(entries: Ints) -> list[tuple[int, int]]:
-    """Ranges of nodes with about equal numbers of entries, for the steps that go over entries once."""
-    if len(entries) == 1 or (total := entries.sum()) < _WORTH_SPANS:
-        return [(0, len(entries))]
+def even_spans(first: Ints, end: Ints) -> list[tuple[int, int]]:
+    """Ranges of nodes with about equal numbers of entries `first:end`, for the steps that go over entries once."""
+    if end[-1] < _WORTH_SPANS or len(end) == 1 or (total := (entries := end - first).sum()) < _WORTH_SPANS:
+        return [(0, len(end))]
     return _spans(entries, total / (2 if total < 16 * _WORTH_SPANS else 8))
 
 

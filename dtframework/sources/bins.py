@@ -10,25 +10,31 @@ import numpy as np
 from dtframework.arrays import Array, Floats, Ints, inner, lean
 from dtframework.data.codes import Codes
 from dtframework.nodes.flow import Flow
+from dtframework.nodes.totals import Totals
 from dtframework.sources.level import Entries
-from dtframework.support.intrinsics import add_vector, prefetch
+from dtframework.support.intrinsics import add_vector, only_if, prefetch
 from dtframework.support.workers import Workers
 
 U = np.uint64
 _ROWS_AHEAD = U(12)
 _CELLS_PER_BIN = 8  # With fewer, most bins of a node would be empty.
+_MOST_CANCELLED = 64  # By what factor sums may shrink through subtraction. Their rounding stays far below a tie.
 
 
 class Histograms(NamedTuple):
-    """The bins of all coded features, for the large nodes: node `i` has `table[place[i]]`, unless that place is -1."""
+    """The bins of all coded features, for the large nodes: node `i` has `table[place[i]]`, unless that place is -1.
+
+    By place, `about` has the node's number of entries, the centre of its targets, and the weight and sum of squares
+    that its bins' rounding is relative to.
+    """
 
     place: Ints
     table: Floats
+    about: Floats
 
-    @classmethod
-    def none(cls) -> "Histograms":
-        """For no node. An empty `place` says so."""
-        return cls(np.empty(0, np.int64), np.empty((0, 0)))
+
+NO_HISTOGRAMS = Histograms(np.empty(0, np.int64), np.empty((0, 0)), np.empty((0, 4)))
+_ENTRIES, _CENTRE, _WEIGHT, _SQUARES = range(4)
 
 
 class Family(NamedTuple):
@@ -38,33 +44,46 @@ class Family(NamedTuple):
     above: Histograms
 
 
+NO_FAMILY = Family(np.zeros(1, np.int64), NO_HISTOGRAMS)
+
+
 def large_histograms(
-    codes: Codes, flow: Flow, entries: Entries, n_slots: int, kept: Ints, family: Family | None, workers: Workers
+    codes: Codes, flow: Flow, totals: Totals, entries: Entries, kept: Ints, family: Family, workers: Workers
 ) -> Histograms:
     """The histograms of those `kept` nodes of a flow that have enough entries to fill them, in one pass.
 
-    Given their `family`, the largest child is its parent less its siblings. That is exact for whole numbers only.
+    Given their `family`, the larger of two children is its parent less its sibling. That needs the default statistics.
     """
-    start, row, n_bins, width = flow.start, flow.row, int(codes.start[-1]) * n_slots, len(codes.feature)
-    family = family or Family(np.array([0, len(start) - 1]), Histograms.none())
-    place, parent = np.empty((2, len(start) - 1), np.int64)
-    count, to_add = _choose(start, kept, _CELLS_PER_BIN * n_bins / width, family, place, parent)
+    start, width, slots = flow.start, len(codes.feature), np.arange(totals.sums.shape[1] // entries.values.shape[1])
+    first_bin, n_bins = (codes.start * len(slots)).view(U), int(codes.start[-1]) * len(slots)
+    place, parent = np.empty(len(start) - 1, np.int64), np.empty(len(start) - 1, np.int64)
+    about, least = np.empty((len(place), 4)), _CELLS_PER_BIN * n_bins / width
+    count, to_add = _choose(start, kept, least, totals.weight, totals.sums, totals.centre, family, place, parent, about)
     if not count:
-        return Histograms.none()
-    found = Histograms(place, np.zeros((count, n_bins * (entries.values.shape[1] + 1))))
-    first_bin = (codes.start * n_slots).view(U)
+        return NO_HISTOGRAMS
+    found = Histograms(place, np.zeros((count, n_bins * (entries.values.shape[1] + 1))), about)
 
     def add_some(some: range) -> None:
         columns, counts = np.arange(some.start, some.stop, dtype=U), np.zeros(n_bins * entries.unit, np.uint32)
-        first = first_bin[some.start :]
-        _add_nodes(codes.codes, columns, first, start, row, entries, np.arange(n_slots), parent, family, found, counts)
+        _add_nodes(codes.codes, columns, first_bin[some.start :], flow, entries, slots, parent, family, found, counts)
 
     workers.map(add_some, workers.shares(width, to_add * width // 2))
-    return found._replace(place=place.take(kept))
+    return Histograms(place[kept], found.table, about[:count].copy())
 
 
 @lean
-def _choose(start: Ints, kept: Ints, least: float, family: Family, place: Ints, parent: Ints) -> tuple[int, int]:
+def _choose(
+    start: Ints,
+    kept: Ints,
+    least: float,
+    weight: Floats,
+    sums: Floats,
+    centre: Floats,
+    family: Family,
+    place: Ints,
+    parent: Ints,
+    about: Floats,
+) -> tuple[int, int]:
     """Give a `place` to each node that needs a histogram, and a `parent` to those that get it by subtraction.
 
     Returns how many have a place, and how many entries have to be added.
@@ -75,17 +94,28 @@ def _choose(start: Ints, kept: Ints, least: float, family: Family, place: Ints, 
         place[node] = 0 if start[node + 1] - start[node] >= least else -1
     for above in range(len(family.above.place)):
         first, end = family.siblings[above], family.siblings[above + 1]
-        largest = first
-        for node in range(first, end):
-            largest = node if start[node + 1] - start[node] > start[largest + 1] - start[largest] else largest
-        if family.above.place[above] >= 0 and place[largest] >= 0 and end == first + 2:
+        larger = first + (start[first + 2] - start[first + 1] > start[first + 1] - start[first])
+        if family.above.place[above] < 0 or place[larger] < 0 or end != first + 2:
+            continue
+        whole, squares = family.above.about[family.above.place[above]], sums[larger, 2] if centre.size else 0.0
+        is_accurate = (
+            whole[_WEIGHT] <= _MOST_CANCELLED * weight[larger] and whole[_SQUARES] <= _MOST_CANCELLED * squares
+        )
+        if is_accurate and start[end] - start[first] == whole[_ENTRIES]:  # Rows may also stop at the parent.
             place[first] = place[first + 1] = 0
-            parent[largest] = above
+            parent[larger] = above
     count, to_add = 0, 0
     for node in range(len(place)):
-        if place[node] >= 0:
-            place[node], count = count, count + 1
-            to_add += (start[node + 1] - start[node]) * (parent[node] < 0)
+        if place[node] < 0:
+            continue
+        own, size = about[count], start[node + 1] - start[node]
+        own[_ENTRIES], own[_CENTRE] = size, centre[node, 0] if centre.size else 0.0
+        if parent[node] < 0:
+            own[_WEIGHT], own[_SQUARES], to_add = weight[node], sums[node, 2] if centre.size else 0.0, to_add + size
+        else:
+            whole = family.above.about[family.above.place[parent[node]]]
+            own[_WEIGHT], own[_SQUARES] = whole[_WEIGHT], whole[_SQUARES]
+        place[node], count = count, count + 1
     return count, to_add
 
 
@@ -94,8 +124,7 @@ def _add_nodes(
     codes: Array,
     columns: Array,
     first_bin: Array,
-    start: Ints,
-    row: Ints,
+    flow: Flow,
     entries: Entries,
     slots: Ints,
     parent: Ints,
@@ -108,38 +137,40 @@ def _add_nodes(
     for node in range(len(parent)):
         if out.place[node] < 0 or parent[node] >= 0:
             continue
-        table = out.table[out.place[node]]
+        table, first, end = out.table[out.place[node]], flow.start[node], flow.start[node + 1]
         if entries.unit and width == 2:
-            _count(
-                codes,
-                columns[0],
-                columns[-1] + U(1),
-                first_bin,
-                row,
-                start[node],
-                start[node + 1],
-                entries.slot,
-                U(len(slots)),
-                counts,
-            )
+            _count(codes, columns, first_bin, flow.row, first, end, entries.slot, U(len(slots)), counts)
             for at in range(low, high):
                 table[at * U(2)], table[at * U(2) + U(1)], counts[at] = counts[at], counts[at], 0
         else:
-            add_to_bins(codes, columns, first_bin, row, start[node], start[node + 1], entries, slots, len(slots), table)
+            add_to_bins(codes, columns, first_bin, flow.row, first, end, entries, slots, len(slots), table)
     for node in range(len(parent)):
-        if parent[node] >= 0:
-            sibling = 2 * family.siblings[parent[node]] + 1 - node
-            table, other = out.table[out.place[node]], out.table[out.place[sibling]]
-            whole = family.above.table[family.above.place[parent[node]]]
-            for at in range(low * width, high * width):
-                table[at] = whole[at] - other[at]
+        if parent[node] < 0:
+            continue
+        own, above = out.place[node], family.above.place[parent[node]]
+        sibling = out.place[2 * family.siblings[parent[node]] + 1 - node]
+        table, other, whole = out.table[own], out.table[sibling], family.above.table[above]
+        from_whole = out.about[own, _CENTRE] - family.above.about[above, _CENTRE]
+        from_other = out.about[own, _CENTRE] - out.about[sibling, _CENTRE]
+        for at in range(low * width, high * width, width):
+            size = whole[at + width - U(1)] - other[at + width - U(1)]
+            table[at], table[at + width - U(1)] = only_if(size > 0, whole[at] - other[at]), size
+            if width == 4:
+                (total, squares), (less, fewer) = _shifted(whole, at, from_whole), _shifted(other, at, from_other)
+                table[at + U(1)], table[at + U(2)] = only_if(size > 0, total - less), only_if(size > 0, squares - fewer)
+
+
+@inner
+def _shifted(table: Floats, at: np.uint64, shift: float) -> tuple[float, float]:
+    """A bin's sum and sum of squares, about a centre that is `shift` higher."""
+    total = table[at + U(1)] - shift * table[at]
+    return total, table[at + U(2)] - shift * (total + table[at + U(1)])
 
 
 @inner
 def _count(
     codes: Array,
-    low: np.uint64,
-    high: np.uint64,
+    columns: Array,
     first_bin: Array,
     row: Ints,
     first: int,
@@ -148,11 +179,12 @@ def _count(
     n_slots: np.uint64,
     counts: Array,
 ) -> None:
-    """Count entries in columns `low:high`. Integers are several times quicker to add to than floats."""
+    """Count entries in consecutive columns. Integers are several times quicker to add to than floats."""
+    low = columns[0]
     for entry in range(U(first), U(end)):
         prefetch(codes, U(row[min(entry + _ROWS_AHEAD, U(len(row) - 1))]) * U(codes.shape[1]))
         own, label = codes[U(row[entry])], U(slot[entry])
-        for at in range(high - low):
+        for at in range(U(len(columns))):
             counts[first_bin[at] + own[low + at] * n_slots + label] += np.uint32(1)
 
 

@@ -10,7 +10,7 @@ from dtframework.sources.base import ValueBranches
 from dtframework.sources.cells import is_cut, weight_and_sum
 from dtframework.sources.level import Entries
 from dtframework.splitters.subsets import sort_by_key
-from dtframework.support.intrinsics import int64
+from dtframework.support.intrinsics import int64, only_if
 
 U = np.uint64
 
@@ -42,7 +42,7 @@ def order_by_mean(entries: Entries, first: int, end: int, tally: Floats, room: O
         key[U(count)], order[U(count)] = (2 * total - weight if are_classes else total) / weight, count
         begin[U(count + 1)] = at + 1
         is_last = (at == end - first - 1) | is_cut(cells, first + at + 1)  # Without a branch to mispredict.
-        count, weight, total = count + is_last, weight * (not is_last), total * (not is_last)
+        count, weight, total = count + is_last, only_if(not is_last, weight), only_if(not is_last, total)
     sort_by_key(key, order, int64(0), count, 0.0 if are_classes else np.sqrt(tally[2] / tally[0]))
     for category in order[:count]:
         for at in range(begin[U(category)], begin[U(category + 1)]):

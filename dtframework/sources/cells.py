@@ -13,6 +13,7 @@ from dtframework.data.sorting import ENTRY
 from dtframework.sources.base import AROUND_CUT, Block, ValueBranches, difference
 from dtframework.sources.level import Entries
 from dtframework.splitters.base import ValueSums
+from dtframework.support.intrinsics import only_if
 
 U = np.uint64
 BLOCK = 1 << 16
@@ -121,7 +122,7 @@ def _three(entries: Entries, first: int, end: int, statistics: int) -> tuple[flo
         for cell in range(first, end):
             entry = entries.cells[U(cell)] & ENTRY
             value, label = values[entry, 0], slot[entry]
-            a, b, c = a + value * (label == 0), b + value * (label == 1), c + value * (label == 2)
+            a, b, c = a + only_if(label == 0, value), b + only_if(label == 1, value), c + only_if(label == 2, value)
     else:
         for cell in range(first, end):
             entry = entries.cells[U(cell)] & ENTRY

@@ -6,17 +6,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dtframework.arrays import Ints, lengths
+from dtframework.arrays import Floats, Ints, lengths
 from dtframework.data import Dataset
 from dtframework.nodes.summary import Objective
 from dtframework.sources.base import Items, Shortcuts
 from dtframework.sources.level import Columns
 from dtframework.sources.shortlist import Declared, Scratch
 from dtframework.sources.sorted import SortedColumns
-from dtframework.sources.terms import Terms
+from dtframework.sources.terms import Terms, is_square
 from dtframework.support.workers import Workers
 
 _MOST_BINS = 1 << 16  # In the histograms of one batch, which should stay in the cache.
+_LIGHTEST = 1e-11  # A row with less of all the weight could vanish when one histogram is taken from another.
 
 
 class Layout:
@@ -27,6 +28,7 @@ class Layout:
         is_unit: Whether every entry has size and weight 1.
         is_whole: Whether they all have whole sizes, which are also their weights.
         counts_rows: Whether, moreover, the sums are class counts. They then add up exactly, in any order.
+        subtracts: Whether a child's histogram may be its parent's less its sibling's.
         bins_limit: A feature that would have more bins is sorted.
         columns: After `arrange`, how each feature is kept.
     """
@@ -35,13 +37,24 @@ class Layout:
         self.data, self.objective, self.workers, self.spreads = data, objective, workers, spreads
         plain = data.sample_weight is None and objective.class_weight is None and not spreads
         self.is_unit = plain and bool((data.frequency == 1).all())
-        self.is_whole = self.is_unit or (plain and not (data.frequency % 1).any())
+        self.is_whole = self.is_unit or (plain and _are_whole(data.frequency))
         self.counts_rows = self.is_whole and bool(data.schema.classes) and objective.criterion.default_statistics
+        self.subtracts = self.counts_rows or self._can_subtract()
         self.categorical = np.array([feature.is_categorical for feature in data.schema.features])
         self.bins_limit = _MOST_BINS
         self._shortlisting: dict[bool, tuple[Declared, Terms]] = {}
         self._groups: dict[tuple[object, ...], list[tuple[Ints, bool, bool, bool]]] = {}
         self._scratch: dict[tuple[int, int, int], Scratch] = {}
+
+    def _can_subtract(self) -> bool:
+        data, criterion = self.data, self.objective.criterion
+        is_default = criterion.default_statistics and (
+            data.schema.classes or (criterion.centred and data.target.ndim == 1)
+        )
+        if not is_default or self.spreads or not (self.is_whole or _are_whole(data.frequency)):
+            return False
+        class_weight = np.ones(1) if self.objective.class_weight is None else self.objective.class_weight
+        return bool(data.weights.min() * class_weight.min() > _LIGHTEST * data.weights.sum() * class_weight.max())
 
     def arrange(self, n_slots: int, row: Ints) -> SortedColumns:
         """Decide how to keep each feature, and sort those that need it, for one node of these rows."""
@@ -102,9 +115,15 @@ class Layout:
         """Some shortcuts in the form that kernels read."""
         if (key := shortcuts.every_feature) not in self._shortlisting:
             data, terms = self.data, Terms.none()
-            if shortcuts.terms is not None:
+            if shortcuts.terms is not None and is_square(shortcuts.terms):
+                shortcuts = shortcuts._replace(quadratic=True)
+            elif shortcuts.terms is not None:
                 whole = float(data.frequency.sum()) if self.is_whole else None
                 terms = Terms.of(shortcuts.terms, len(data.schema.classes), len(data), whole)
             all_compete = not shortcuts.every_feature and (shortcuts.either_side or not data.encoded.has_gaps)
             self._shortlisting[key] = Declared.of(shortcuts, all_compete), terms
         return self._shortlisting[key]
+
+
+def _are_whole(numbers: Floats) -> bool:
+    return np.array_equal(numbers, np.rint(numbers))

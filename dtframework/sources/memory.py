@@ -15,12 +15,11 @@ from dtframework.data.sorting import ENTRY, SHIFT
 from dtframework.nodes.flow import Flow, portions
 from dtframework.nodes.partition import Partition
 from dtframework.nodes.routing import Router
-from dtframework.nodes.splits import SPREAD
 from dtframework.nodes.summary import Objective
 from dtframework.nodes.totals import Totals, add_up
 from dtframework.sources.base import Cuts, Items, Scorer, Shortcuts, Source, Splits, T
 from dtframework.sources.batches import WORTH_HALVING, batches, even_spans
-from dtframework.sources.bins import Family, Histograms, large_histograms
+from dtframework.sources.bins import NO_FAMILY, NO_HISTOGRAMS, Family, Histograms, large_histograms
 from dtframework.sources.cells import Cells, Spans
 from dtframework.sources.cutting import cuts_in
 from dtframework.sources.layout import Layout
@@ -34,14 +33,13 @@ from dtframework.support.workers import Workers
 _PORTION_CELLS = 1 << 23
 _CELLS_PER_SUM = 2  # What each number in an item's tally costs, in time and memory.
 _ALL = np.empty((0, 0), bool)
-_NO_HISTOGRAMS = Histograms.none()
 
 
 class _Parents(NamedTuple):
     """What some `nodes` that were split leave to their children `low:high`."""
 
     sorted: SortedColumns
-    large: Histograms
+    large: Histograms | None
     nodes: Ints
     partition: Partition
     low: int
@@ -54,7 +52,7 @@ class MemorySource(Source):
     def __init__(self, layout: Layout, origin: Flow | _Parents) -> None:
         self.layout, self._parents = layout, None
         self._large: Histograms | None = None
-        self._family: Family | None = None
+        self._family = NO_FAMILY
         if isinstance(origin, Flow):
             self.flow = origin
         else:
@@ -80,25 +78,26 @@ class MemorySource(Source):
         """As in `Source`."""
         flow, sums, self.nodes = self.flow, self.totals.sums, nodes
         tally = np.concatenate([sums, self.totals.rows[:, None]], 1).take(nodes, 0)
-        self._n_slots = sums.shape[1] // self._statistics.values.shape[1]
         if self._parents is None:
-            self.sorted = self.layout.arrange(self._n_slots, flow.row)
+            self.sorted = self.layout.arrange(sums.shape[1] // self._statistics.values.shape[1], flow.row)
         else:
             above, siblings = self._parents.large, self._parents.partition.child_start
-            if self.layout.counts_rows and len(above.place):
-                self._family = Family(siblings, Histograms(above.place[self._parents.nodes], above.table))
+            if above is NO_HISTOGRAMS:  # No parent was large, so no child is.
+                self._large = above
+            elif above is not None and self.layout.subtracts:
+                self._family = Family(siblings, above._replace(place=above.place[self._parents.nodes]))
             self.sorted, self._parents = self._deal(self._parents), None
             del self._place
         _, cells, cell_start = self.sorted
         entries = Entries(cells.ravel(), *self._statistics, flow.size, self.layout.is_unit)
         first, end = flow.start[nodes], flow.start[1:][nodes]
-        self.level = Level(first, end, flow.row, entries, cell_start, cells.shape[1], tally, *_NO_HISTOGRAMS)
+        self.level = Level(first, end, flow.row, entries, cell_start, cells.shape[1], tally, *NO_HISTOGRAMS[:2])
 
     def _deal(self, parents: _Parents) -> SortedColumns:
         if not len(parents.sorted.feature):
             return parents.sorted
-        is_kept = np.zeros(parents.high - parents.low, bool)
-        is_kept[self.nodes] = True
+        is_kept = np.zeros(parents.high - parents.low + 1, bool)
+        is_kept[self.nodes] = is_kept[-1] = True
         moved = Moved(parents.low, self.flow.start, self._place, is_kept)
         return parents.sorted.deal(parents.nodes, parents.partition, moved, self.layout.workers)
 
@@ -107,9 +106,9 @@ class MemorySource(Source):
         layout, flow, level, groups = self.layout, self.flow, self.level, self.layout.groups(requests)
         if self._large is None and layout.bins_all_codes and requests[0].wanted is None:
             self._large = large_histograms(
-                layout.columns.codes, flow, level.entries, self._n_slots, self.nodes, self._family, layout.workers
+                layout.columns.codes, flow, self.totals, level.entries, self.nodes, self._family, layout.workers
             )
-            self._family, self.level = None, Level(*level[:-2], *self._large)
+            self._family, self.level = NO_FAMILY, Level(*level[:-2], *self._large[:2])
         per_item = level.tally.shape[1] * len(level.tally) * _CELLS_PER_SUM
         if (len(flow.row) + per_item) * len(layout.categorical) < WORTH_HALVING:
             return [task(items) for items in groups]
@@ -178,8 +177,9 @@ class MemorySource(Source):
         def value_at(cell: Ints, feature: Ints) -> Floats:
             if is_coded:
                 return columns.codes.values.take((bins.cells[cell] >> SHIFT).view(np.int64))
-            row = level.row.take((level.entries.cells[cell] & ENTRY).view(np.int64))
-            return self.layout.data.values[row, feature].astype(float, copy=False)
+            values = np.empty(len(cell))
+            _look_up(columns.values, level.entries.cells, level.row, cell, feature, values)
+            return values
 
         return Cells(bins if is_coded else level.entries, Spans(*spans[:count].T.copy()), level.tally, value_at)
 
@@ -200,16 +200,14 @@ class MemorySource(Source):
 
     def branch_weights(self, splits: Splits) -> Floats:
         """Routes the entries that have a value, and marks the others `SPREAD` until `partition`."""
-        count, start = len(splits.node), splits.start
-        router = Router(np.arange(count + 1), splits.table, np.full(count, SPREAD), start, np.zeros(start[-1]))
-        self._partition = Partition.blank(self.flow, self.nodes.take(splits.node), router)
-        self._route(self._partition.route_known, router)
+        self._partition = Partition.blank(self.flow, self.nodes[splits.node], splits.start)
+        self._route(self._partition.route_known, splits.table, np.arange(len(splits.node)))
         return self._partition.weight.copy()
 
-    def _route(self, route: Callable[..., None], router: Router) -> None:
+    def _route(self, route: Callable[..., None], *rule: object) -> None:
         layout, weight = self.layout, self.weight[:0] if self.layout.is_unit else self.weight
-        route_some = functools.partial(route, router, layout.data.encoded.matrix, weight)
-        layout.workers.map(route_some, even_spans(self._partition.end - self._partition.first))
+        route_some = functools.partial(route, *rule, layout.columns.values, weight)
+        layout.workers.map(route_some, even_spans(self._partition.first, self._partition.end))
 
     def by_branch(self, splits: Splits, slot: Ints) -> Source:
         """As in `Source`."""
@@ -220,14 +218,15 @@ class MemorySource(Source):
         own[entry] = np.where(branch >= 0, slot.take(first_branch + np.maximum(branch, 0)), -1)
         entries = self.level.entries._replace(slot=np.maximum(own, 0), values=(self.weight * (own >= 0))[:, None])
         tally = np.zeros((len(self.nodes), slot.max() + 2))  # Only its width matters to `by_value`.
-        other.level = self.level._replace(entries=entries, tally=tally, place=_NO_HISTOGRAMS.place)
-        other._large = _NO_HISTOGRAMS
+        other.level = self.level._replace(entries=entries, tally=tally, place=NO_HISTOGRAMS.place)
+        other._large = NO_HISTOGRAMS
         return other
 
     def partition(self, splits: Splits, router: Router) -> Source:
         """As in `Source`."""
-        partition, large = self._partition._replace(share=router.share), self._large or _NO_HISTOGRAMS
-        if partition.spread.any():
+        partition, large = self._partition, self._large
+        if partition.has_spread:
+            partition.share[:] = router.share
             self._route(partition.route_missing, router)
         return type(self)(self.layout, _Parents(self.sorted, large, splits.node, partition, 0, len(partition.share)))
 
@@ -244,6 +243,12 @@ class MemorySource(Source):
 
 def _selection(items: Items, only_varied: bool) -> Selection:
     return Selection(items.nodes, items.features, _ALL if items.wanted is None else items.wanted, only_varied)
+
+
+@lean
+def _look_up(values: Matrix, cells: Array, row: Ints, at: Ints, feature: Ints, out: Floats) -> None:
+    for place in range(len(at)):
+        out[place] = value_of(values, row[cells[np.uint64(at[place])] & ENTRY], feature[place])
 
 
 @lean

@@ -12,7 +12,19 @@ from dtframework.sources.categories import Ordering, list_categories, order_by_m
 from dtframework.sources.cells import add_cells, count_cuts, is_cut, legal_cuts, rows_in
 from dtframework.sources.level import Columns, Entries, Level
 from dtframework.sources.listing import END, FEATURE, FIRST, NODE, TAIL, Room, Selection, add_items, hold_slots
-from dtframework.sources.sweeps import APART, LEFT, RIGHT, Best, Classes, Gauge, Sweep, by_squares, by_terms, gauge_of
+from dtframework.sources.sweeps import (
+    APART,
+    LEFT,
+    RIGHT,
+    Best,
+    Classes,
+    Gauge,
+    Sweep,
+    by_class_squares,
+    by_squares,
+    by_terms,
+    gauge_of,
+)
 from dtframework.sources.terms import Terms
 from dtframework.support.intrinsics import int64
 
@@ -200,7 +212,9 @@ def _search(
         if side == RIGHT and declared.known_or_not and places_all and right <= 0 and first < end:
             high = end if tally[len(tally) - 1] - missing_rows >= least else high  # That cut parts known from missing.
         sweep, best = Sweep(first, end, tail, low, high, side), Best(to_beat, 0, 0, 0, 0.0)
-        if declared.quadratic:
+        if declared.quadratic and len(tally) > 3 and entries.values.shape[1] == 1:
+            best = by_class_squares(entries, tally, gauge, scratch.classes, sweep, best)
+        elif declared.quadratic:
             best = by_squares(entries, tally, gauge, sweep, best)
         else:
             best = by_terms(entries, tally, gauge, terms, scratch.classes, sweep, best)

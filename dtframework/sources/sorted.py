@@ -28,22 +28,25 @@ class SortedColumns(NamedTuple):
 
     def deal(self, parents: Ints, partition: Partition, moved: "Moved", workers: Workers) -> "SortedColumns":
         """The columns of the kept children of some `parents`. Dealing to all of them uses these up."""
-        start = offsets(lengths(moved.start) * moved.is_kept)
-        in_place = len(moved.is_kept) == len(partition.share) and not partition.spread.any()
+        start = offsets(lengths(moved.start) * moved.is_kept[:-1])
+        in_place = len(start) - 1 == len(partition.share) and not partition.has_spread
         cells = self.cells if in_place else np.empty((len(self.cells), start[-1] + 1), U)
         dealt = SortedColumns(self.feature, cells, start)
-        longest, size = int((partition.end - partition.first).max()), int(start[-1]) * len(cells)
+        longest, size = len(partition.branch), int(start[-1]) * len(cells)
 
         def deal_some(columns: range) -> None:
             room = np.empty(longest + 1, U), np.empty(len(start), np.int64)
             _deal(self, parents, partition, moved, (columns.start, columns.stop), *room, dealt)
 
         workers.map(deal_some, workers.shares(len(cells), size), size)
-        return dealt._replace(start=np.append(start[:-1][moved.is_kept], start[-1]))
+        return SortedColumns(self.feature, cells, start[moved.is_kept])
 
 
 class Moved(NamedTuple):
-    """From `Partition.divide`, for the children from `low` on: their flow's `start`, and each old entry's `place`."""
+    """From `Partition.divide`, for the children from `low` on: their flow's `start`, and each old entry's `place`.
+
+    `is_kept` has one more item than there are children, which is True.
+    """
 
     low: int
     start: Ints
@@ -68,7 +71,7 @@ def _deal(
         source, target = old.cells[column], new.cells[column]
         for node in range(len(parents)):
             base, after = partition.child_start[node] - moved.low, partition.child_start[node + 1] - moved.low
-            lowest, highest = max(base, 0), min(after, len(is_kept))
+            lowest, highest = max(base, 0), min(after, len(is_kept) - 1)
             if lowest >= highest or start[lowest] == start[highest]:
                 continue
             head, tail = old.start[parents[node]], old.start[parents[node] + 1]

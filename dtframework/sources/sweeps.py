@@ -79,12 +79,14 @@ def gauge_of(entries: Entries, tally: Floats, quadratic: bool, terms: Terms, cla
     """That of a node with this tally. It also lists `classes.held`."""
     if entries.values.shape[1] > 1:
         return Gauge(tally[0], int64(0), TIE * tally[2], 0.0, tally[2] - tally[1] * tally[1] / tally[0])
-    n_held, weight = int64(0), 0.0
+    n_held, weight, squares = int64(0), 0.0, 0.0
     for label in range(len(tally) - 1):
-        classes.held[n_held], weight = label, weight + tally[label]
+        classes.held[n_held], weight, squares = label, weight + tally[label], squares + tally[label] * tally[label]
         n_held += tally[label] > 0
-    if quadratic:
+    if quadratic and len(tally) == 3:
         return Gauge(weight, n_held, TIE * weight / 2, 0.0, tally[0] * tally[1] / weight)
+    if quadratic:
+        return Gauge(weight, n_held, TIE, 0.0, 1 - squares / (weight * weight))
     if terms.bits:
         return Gauge(weight, n_held, TIE, 2 * (n_held + 1) * terms.error, 0.0)
     drift = 4 * _EPSILON * np.sqrt(weight) * abs(terms.term[int(weight)] * terms.factor[int(weight)])
@@ -122,6 +124,46 @@ def by_squares(entries: Entries, tally: Floats, gauge: Gauge, sweep: Sweep, best
         if is_better and cut >= sweep.low and weight - left > TIE * weight:
             best = _with_cut(best, cut, excess * excess * weight / product, 0.0)
             bar = (best.gain + gauge.rounding) / weight
+    return best
+
+
+@inner
+def by_class_squares(entries: Entries, tally: Floats, gauge: Gauge, classes: Classes, sweep: Sweep, best: Best) -> Best:
+    """As `by_squares`, with an excess for each class, and per unit of the node's weight.
+
+    Moving a cell changes the `sum of excess²` by an amount that follows from its own class's excess and from the
+    `sum of excess * share`. Weights are integers here, as in `by_terms`, so that their sums do not drift.
+    """
+    cells, missing, left, share = entries.cells, classes.weights[0], classes.weights[1], classes.terms[0]
+    unit, whole, n_left = WHOLE_NODE / gauge.weight, 0.0, 0
+    for at in range(sweep.end, sweep.tail):
+        missing[entries.slot[cells[U(at)] & ENTRY]] += int64(unit * entries.values[cells[U(at)] & ENTRY, 0])
+    for label in classes.held[: gauge.n_held]:
+        left[label] = missing[label] * (sweep.side == LEFT)
+        share[label] = max(unit * tally[label] - missing[label] * (sweep.side == APART), 0.0)
+        whole, n_left, missing[label] = whole + share[label], n_left + left[label], 0
+    squares, along, alike, inverse = 0.0, 0.0, 0.0, 1 / whole
+    for label in classes.held[: gauge.n_held]:
+        share[label] *= inverse
+        excess = left[label] - n_left * share[label]
+        squares, along, alike = squares + excess * excess, along + excess * share[label], alike + share[label] ** 2
+    bar, cell = best.gain + gauge.rounding, cells[sweep.first]
+    for cut in range(sweep.first + 1, sweep.high + 1):
+        if sweep.end - sweep.first > BEYOND_CACHE:
+            _fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
+        label = U(entries.slot[cell & ENTRY])
+        moved, own = int64(unit if entries.unit else unit * entries.values[cell & ENTRY, 0]), share[label]
+        excess = left[label] - n_left * own
+        squares += moved * (2 * (excess - along) + moved * (1 + alike - 2 * own))
+        along, left[label], n_left = along + moved * (own - alike), left[label] + moved, n_left + moved
+        product, previous, cell = n_left * (whole - n_left), cell, cells[U(cut)]
+        if (squares > bar * product) & (cell ^ previous > ENTRY) and cut >= sweep.low:
+            # A side of next to no weight would magnify the rounding, but it cannot gain more than twice that weight.
+            lighter = min(n_left, whole - n_left) * inverse
+            gain = min(squares / product, 2 * lighter)
+            if lighter > TIE and gain > bar:
+                best = _with_cut(best, cut, gain, 0.0)
+                bar = best.gain + gauge.rounding
     return best
 
 

@@ -52,16 +52,16 @@ class Frontier(NamedTuple):
         """Some of the nodes."""
         rows, weight, counts, sums, centre, criterion, context, share, factor, number = self
         return Frontier(
-            rows.take(nodes),
-            weight.take(nodes),
-            counts.take(nodes, axis=0),
-            sums.take(nodes, axis=0),
-            centre.take(nodes, axis=0),
+            rows[nodes],
+            weight[nodes],
+            counts.take(nodes, 0),
+            sums.take(nodes, 0),
+            centre.take(nodes, 0),
             criterion,
             context.take(nodes),
-            share.take(nodes),
-            None if factor is None else factor.take(nodes),
-            number.take(nodes),
+            share[nodes],
+            None if factor is None else factor[nodes],
+            number[nodes],
         )
 
 

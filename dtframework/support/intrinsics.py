@@ -58,3 +58,17 @@ def lowest_bit(typing: Any, word: Any) -> Any:
         return builder.cttz(arguments[0], ir.IntType(1)(1))
 
     return word(word), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def only_if(typing: Any, condition: Any, number: Any) -> Any:
+    """In a kernel, `only_if(condition, number)` is that float or else 0, with no branch to mispredict."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        mask = builder.sext(arguments[0], ir.IntType(64))
+        hidden = builder.asm(
+            ir.FunctionType(mask.type, [mask.type]), "", "=r,0", [mask], False
+        )  # Or LLVM would branch.
+        return builder.bitcast(builder.and_(hidden, builder.bitcast(arguments[1], mask.type)), ir.DoubleType())
+
+    return types.float64(types.boolean, types.float64), generate
