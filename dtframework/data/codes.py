@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Floats, Ints, lean, offsets
+from dtframework.arrays import Array, Floats, Ints, inner, lean, lengths, offsets, owners, ranges
 from dtframework.data.matrix import Matrix, value_of
 from dtframework.support.workers import Workers
 
@@ -12,7 +12,7 @@ U = np.uint64
 PER_WORD = 4
 """How many codes make up a uint64."""
 
-_EMPTY = 0xFFFF
+_GAP, _EMPTY = U(0x7FF8 << 48), U(2**64 - 1)  # Both are NaN, so no known value has these bits.
 
 
 class Codes(NamedTuple):
@@ -40,18 +40,18 @@ class Codes(NamedTuple):
         distinct, count = np.empty((width, most + 1)), np.empty(width, np.int64)
 
         def number(features: range) -> None:
-            table = np.empty(1 << (2 * most).bit_length(), np.uint16)
-            _number_as_seen(matrix, features.start, features.stop, table, seen, distinct, count)
+            size = 1 << (4 * most).bit_length()
+            table = np.full(size, _EMPTY), np.empty(size, np.uint16), np.empty(most + 1, np.int64)
+            _number_as_seen(matrix, features.start, features.stop, *table, seen, distinct, count)
 
         workers.map(number, workers.shares(width, values.size), values.size)
         feature = (count <= most).nonzero()[0]
         start = offsets(count[feature] + 1)
-        ordered, rank = np.empty(start[-1]), np.empty(start[-1], np.uint16)
-        for at, first, end in zip(feature.tolist(), start[:-1].tolist(), start[1:].tolist(), strict=True):
-            order = distinct[at, : end - first].argsort()
-            ordered[first:end], rank[first:end] = distinct[at].take(order), order.argsort()
-        words = np.zeros((rows, -(-len(feature) // PER_WORD)), U)
-        codes = cls(feature, words.view(np.uint16), words, start, ordered)
+        found = distinct.ravel()[ranges(feature * (most + 1), lengths(start))]
+        order, rank = np.lexsort((found, owners(start))), np.empty(len(found), np.uint16)
+        rank[order] = np.arange(len(found)) - start[:-1].repeat(lengths(start))
+        words = np.empty((rows, -(-len(feature) // PER_WORD)), U)
+        codes = cls(feature, words.view(np.uint16), words, start, found[order])
         workers.map(
             lambda some: _rank(seen, rank, codes, some.start, some.stop), workers.shares(rows, codes.codes.size)
         )
@@ -60,40 +60,59 @@ class Codes(NamedTuple):
 
 @lean
 def _number_as_seen(
-    values: Matrix, first: int, end: int, table: Array, seen: Array, distinct: Floats, count: Ints
+    values: Matrix,
+    first: int,
+    end: int,
+    keys: Array,
+    table: Array,
+    slots: Ints,
+    seen: Array,
+    distinct: Floats,
+    count: Ints,
 ) -> None:
     """Number each feature's values in the order that they appear, after 0 for missing, through a hash `table`.
 
-    `count` gets the number of known values; or a higher one than `distinct` has room for, where that stops the work.
+    Its `keys` are the values' bits, and are empty between features. `count` gets the number of known values; or a
+    higher one than `distinct` has room for, where that stops the work.
     """
     last_slot = U(len(table) - 1)
     for feature in range(first, end):
-        for place in range(len(table)):
-            table[place] = _EMPTY
         found, numbers, listed = 0, seen[feature], distinct[feature]
-        listed[0] = np.nan
+        slots[0], listed[0] = _slot(_GAP) & last_slot, np.nan
+        keys[slots[0]], table[slots[0]] = _GAP, 0
         for row in range(len(numbers)):
             value = value_of(values, row, feature) + 0.0
-            if value != value:
-                numbers[row] = 0
-                continue
-            bits = np.float64(value).view(np.uint64)
-            slot = ((bits ^ (bits >> U(32))) * U(0x9E3779B97F4A7C15) >> U(44)) & last_slot
-            while table[slot] != _EMPTY and listed[table[slot]] != value:
-                slot = (slot + U(1)) & last_slot
-            if table[slot] == _EMPTY:
-                found += 1
-                if found == len(listed):
-                    break
-                table[slot], listed[found] = found, value
+            is_gap = U(value != value)
+            key = (np.float64(value).view(np.uint64) & (is_gap - U(1))) | (_GAP * is_gap)
+            slot = _slot(key) & last_slot
+            if keys[slot] != key:
+                while keys[slot] != key and keys[slot] != _EMPTY:
+                    slot = (slot + U(1)) & last_slot
+                if keys[slot] == _EMPTY:
+                    found += 1
+                    if found == len(listed):
+                        break
+                    keys[slot], table[slot], listed[found], slots[found] = key, found, value, slot
             numbers[row] = table[slot]
         count[feature] = found
+        for at in range(min(found + 1, len(listed))):
+            keys[slots[at]] = _EMPTY
+
+
+@inner
+def _slot(key: np.uint64) -> np.uint64:
+    return (key ^ (key >> U(32))) * U(0x9E3779B97F4A7C15) >> U(44)
 
 
 @lean
 def _rank(seen: Array, rank: Array, out: Codes, first: int, end: int) -> None:
+    """Fill the codes of some rows, a word at a time. The last feature also fills the padding."""
+    feature, start, last = out.feature, out.start, len(out.feature) - 1
     for block in range(first, end, 512):  # Blocks keep the rows that are being written in the cache.
-        for column in range(len(out.feature)):
-            numbers, base = seen[out.feature[column]], U(out.start[column])
-            for row in range(block, min(block + 512, end)):
-                out.codes[U(row), column] = rank[base + numbers[U(row)]]
+        for word in range(out.words.shape[1]):
+            a, b, c, d = 4 * word, min(4 * word + 1, last), min(4 * word + 2, last), min(4 * word + 3, last)
+            seen_a, seen_b, seen_c, seen_d = seen[feature[a]], seen[feature[b]], seen[feature[c]], seen[feature[d]]
+            rank_a, rank_b, rank_c, rank_d = rank[start[a] :], rank[start[b] :], rank[start[c] :], rank[start[d] :]
+            for row in range(U(block), U(min(block + 512, end))):
+                low = U(rank_a[seen_a[row]]) | U(rank_b[seen_b[row]]) << U(16)
+                out.words[row, word] = low | U(rank_c[seen_c[row]]) << U(32) | U(rank_d[seen_d[row]]) << U(48)

@@ -14,6 +14,7 @@ from dtframework.data.schema import Kind
 from dtframework.errors import DataError
 
 _CODED = (Kind.CATEGORY, Kind.ORDERED, Kind.BOOLEAN)
+_SAMPLE = 512
 _EXACT_IN_FLOAT32 = 2**24
 _EXACT_IN_FLOAT64 = 2**53
 
@@ -70,13 +71,20 @@ class Column:
         lookup[-1] = gap
         return lookup.take(self.values)
 
+    def positions(self, rank: Ints) -> Floats:
+        """As `spread` for the `rank` of each level, in float32 with NaN for gaps."""
+        if np.count_nonzero(rank != np.arange(len(rank))) or (len(self) and self.values.min() < 0):
+            return self.spread(rank, np.nan, np.float32)
+        return self.values.astype(np.float32)  # Several times as fast as a look-up.
+
     def coded(self) -> "Column":
         """The column with its distinct values as levels, all of them used unless they are ordered."""
         if self.kind is Kind.CATEGORY and not self.all_used:
             used = np.zeros(len(self.levels) + 1, bool)
-            used[self.values] = True
-            if used[:-1].all():
-                return self
+            for rows in (slice(_SAMPLE), slice(_SAMPLE, 16 * _SAMPLE), slice(16 * _SAMPLE, None)):
+                used[self.values[rows].astype(np.intp)] = True
+                if np.count_nonzero(used[:-1]) == len(self.levels):  # The first rows often show them all.
+                    return self
             codes = self.spread(used[:-1].cumsum() - 1, -1, np.int32)
             return attrs.evolve(self, values=codes, levels=[self.levels[i] for i in used[:-1].nonzero()[0].tolist()])
         if self.is_coded:
@@ -110,7 +118,7 @@ class Column:
     def distinct_floats(self) -> Floats:
         """As `floats`, but refusing if values that differ would become equal."""
         floats = self.floats()
-        if self.kind is Kind.NUMBER and fits_float64(self.values):
+        if self.kind is Kind.NUMBER and (floats.dtype == np.float32 or fits_float64(self.values)):
             return floats
         known = ~self.missing()
         values, rounded = self.values[known], floats[known]

@@ -66,8 +66,8 @@ def _encode_categories(column: Column) -> tuple[Feature, Floats]:
         column = from_categories(name, column.values, levels, kind is Kind.ORDERED)
     if kind is Kind.CATEGORY:
         categories, rank = sorted_levels(column)
-        return Feature(name, kind, categories), column.spread(rank, np.nan, np.float32)
-    return Feature(name, kind, column.levels), column.spread(range(len(column.levels)), np.nan, np.float32)
+        return Feature(name, kind, categories), column.positions(rank)
+    return Feature(name, kind, column.levels), column.positions(np.arange(len(column.levels)))
 
 
 def _check_unmixed(column: Column) -> None:

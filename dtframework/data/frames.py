@@ -50,8 +50,8 @@ class PandasTable(Table):
 
     def block(self, positions: Sequence[int]) -> Array | None:
         every_dtype = self._frame.dtypes.tolist()
-        dtype, *others = {every_dtype[position] for position in positions}
-        if others or not isinstance(dtype, np.dtype) or dtype.kind not in "fiu":
+        dtypes = [every_dtype[position] for position in positions]
+        if not all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes) or len(set(dtypes)) > 1:
             return None
         columns = as_slice(positions)
         frame = self._frame if columns == slice(0, len(self.names)) else self._frame.iloc[:, columns]

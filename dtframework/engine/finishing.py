@@ -78,8 +78,8 @@ def placed(plan: Plan, table: SplitTable, own: Ints, above_cut: Floats) -> Split
 def _headroom(table: SplitTable, own: Ints, above_cut: Floats) -> Floats:
     """For each of the `own` splits, the least distance from a cut up to the next value; 0 if it has no such cut."""
     start, point = select(table.start, own)
-    least = np.full(len(own), np.inf)
-    np.minimum.at(least, owners(start), above_cut - table.points[point])
+    least, is_cut = filled(len(own), np.inf), (above_cut == above_cut).nonzero()[0]
+    np.minimum.at(least, owners(start)[is_cut], above_cut[is_cut] - table.points[point[is_cut]])
     return np.where(np.isfinite(least), least, 0.0)
 
 

@@ -1,12 +1,14 @@
 """Asking a splitter about a batch of items, and turning its proposals into candidates to score."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Floats, Ints, filled, lean, lengths, offsets, owners, ranges, select
+from dtframework.arrays import Array, Floats, Ints, filled, lean, lengths, owners
 from dtframework.data import Kind
+from dtframework.engine.groupings import Grouped
 from dtframework.engine.rows import RowBatch
 from dtframework.engine.scoring import CandidateScorer, Tallies
 from dtframework.engine.winners import Winners
@@ -14,8 +16,6 @@ from dtframework.errors import StrategyError, blame
 from dtframework.missing.base import LEFT_OUT
 from dtframework.sources.base import AROUND_CUT, Items, Shortcuts, Source, ValueBranches, cuts_of
 from dtframework.splitters.base import CutsAt, EveryCut, Groupings, ValueSums
-
-_BLOCK = 1 << 17  # Numbers in the tallies of one block of groupings.
 
 
 class Counts(NamedTuple):
@@ -216,63 +216,29 @@ class BatchSearch:
         self._score(scorer.of_cuts(cuts, given, False, None), lambda won: ValueBranches.of_cuts(between[won]), tried)
 
     def _enter_groupings(self, proposal: Groupings) -> None:
-        table, owner, branch = self.by_value(), np.array(proposal.item, np.int64), np.array(proposal.branch, np.int64)
-        if not len(owner):
+        if not len(proposal.item):
             return
-        count, first = lengths(table.start)[owner], table.start[owner]
-        start = offsets(count)
-        sides = self._count_branches(owner, branch, start)
-        placed, typical, own_branch = None, None, np.zeros(len(owner), bool)
-        if proposal.missing is not None and self.missing.floats:
+        table, floats = self.by_value(), proposal.missing is not None and self.missing.floats
+        grouped = Grouped.checked(table, proposal, self.categorical, self._scorer.plan.false_first)
+        owner, start, branch, sides = grouped.owner, grouped.start, grouped.branch, grouped.sides
+        placed, typical, shape = None, None, 2 * sides
+        if floats:
             placed, self._tries_known_or_not = np.asarray(proposal.missing), False
-            own_branch = (placed == sides) & (table.missing_rows[owner] > 0)
+            shape += (placed == sides) & (table.missing_rows[owner] > 0)  # Missing values get a branch of their own.
         if self.missing.imputes:
             typical = branch[start[:-1] + self._typical()[owner]]
         tried = np.log(np.bincount(owner)[owner]) if proposal.log_tried is None else np.asarray(proposal.log_tried)
-        tally = np.column_stack([table.sums, table.rows])
-        gaps = np.vstack([table.missing.T, table.missing_rows]) if table.missing_rows.any() else None
-        shape = 2 * sides + own_branch
-        order = np.lexsort((owner, shape))
-        for alike in np.split(order, lengths(shape[order]).nonzero()[0] + 1):
-            size = int(sides[alike[0]])
-            if size + own_branch[alike[0]] < 2:
-                continue
-            step = max(_BLOCK // (size * tally.shape[1]), 1)
-            for some in (alike[low : low + step] for low in range(0, len(alike), step)):
-                branches = np.zeros((size, tally.shape[1], len(some)))
-                _add_groups(tally, first[some], count[some], branch, start[some], branches)
-                missing = None if gaps is None else gaps.take(owner[some], 1)
-                own_typical, own_placed = (None if given is None else given[some] for given in (typical, placed))
-                by_rows = self._rows.groupings(owner[some], start[some], branch, size) if self._rows else None
-                item, known = self._item[owner[some]], branches.sum(axis=0)
-                candidates = Tallies(item, self.categorical, branches, known, missing, own_typical, own_placed, by_rows)
-
-                def listed(won: Ints, some: Ints = some, size: int = size) -> ValueBranches:
-                    if size == 1:
-                        return ValueBranches.all_alike(len(won))
-                    own_start, flat = select(start, some[won])
-                    return ValueBranches(
-                        own_start, table.values[ranges(first[some[won]], count[some[won]])], branch[flat]
-                    )
-
-                self._score(candidates, listed, tried[some])
-
-    def _count_branches(self, owner: Ints, branch: Ints, start: Ints) -> Ints:
-        """Each candidate's number of branches, once it is safe to hand them to a kernel."""
-        if branch.shape != (start[-1],) or branch.min() < 0 or owner.min() < 0:
-            raise StrategyError(f"it must give a branch, from 0, to each of its candidates' {start[-1]} values")
-        sides: Ints = np.maximum.reduceat(branch, start[:-1]) + 1
-        if (sides > lengths(start)).any():
-            raise StrategyError("a candidate has more branches than values")
-        numbered = branch + offsets(sides)[owners(start)]
-        if not np.bincount(numbered).all():
-            raise StrategyError("a candidate leaves a branch without any value")
-        if not self.categorical and (lengths(numbered) < 0).any():
-            raise StrategyError("on an ordered feature, each branch must be one interval of values")
-        false_first = self._scorer.plan.false_first
-        if false_first is not None and branch[start[:-1]][false_first[self.by_value().feature[owner]]].any():
-            raise StrategyError("on a boolean feature under a constraint, False must take branch 0")
-        return sides
+        gaps = np.vstack([table.missing.T, table.missing_rows]) if np.count_nonzero(table.missing_rows) else None
+        for some, branches in grouped.blocks(shape):
+            own = owner[some]
+            missing = None if gaps is None else gaps.take(own, 1)
+            own_typical, own_placed = (None if given is None else given[some] for given in (typical, placed))
+            by_rows = self._rows.groupings(own, start[some], branch, len(branches)) if self._rows else None
+            known = branches.sum(axis=0)
+            candidates = Tallies(
+                self._item[own], self.categorical, branches, known, missing, own_typical, own_placed, by_rows
+            )
+            self._score(candidates, functools.partial(grouped.branches, some), tried[some])
 
 
 def _log_subsets(n_values: Ints) -> Floats:
@@ -301,16 +267,3 @@ def _is_order(start: Ints, order: Ints, some: Ints, seen: Ints) -> bool:
     for at in range(len(some)):
         are_items &= (some[at - 1] if at else -1) < some[at] < len(start) - 1
     return are_items
-
-
-@lean
-def _add_groups(tally: Floats, first: Ints, count: Ints, branch: Ints, branch_first: Ints, block: Floats) -> None:
-    """Add up `block`, `(branches, statistics + 1, n)`, from candidates that give values a branch.
-
-    Candidate `c` gives `tally[first[c] + v]` to `branch[branch_first[c] + v]`, for `v` below `count[c]`.
-    """
-    for candidate in range(len(first)):
-        for value in range(count[candidate]):
-            side, source = np.uint64(branch[branch_first[candidate] + value]), np.uint64(first[candidate] + value)
-            for column in range(tally.shape[1]):
-                block[side, column, candidate] += tally[source, column]

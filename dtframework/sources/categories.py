@@ -9,43 +9,44 @@ from dtframework.data.sorting import ENTRY, SHIFT
 from dtframework.sources.base import ValueBranches
 from dtframework.sources.cells import is_cut, weight_and_sum
 from dtframework.sources.level import Entries
-from dtframework.splitters.subsets import sort_by_key
+from dtframework.splitters.subsets import order_by_key
 from dtframework.support.intrinsics import int64, only_if
 
 U = np.uint64
 
 
 class Ordering(NamedTuple):
-    """Space to order one item: for each category its `key`, its `place` and where its cells `begin`; and a `copy`."""
+    """Space to order one item: for each category its `key` and where its cells `begin`; a `copy`; room to sort."""
 
     key: Floats
-    place: Ints
     begin: Ints
     copy: Array
+    sorting: Ints
 
     @classmethod
     def of(cls, most: int) -> "Ordering":
         """For items of at most so many cells."""
-        return cls(np.empty(most), np.empty(most, np.int64), np.empty(most + 1, np.int64), np.empty(most, U))
+        return cls(np.empty(most), np.empty(most + 1, np.int64), np.empty(most, U), np.empty((2, most + 1), np.int64))
 
 
 @inner
 def order_by_mean(entries: Entries, first: int, end: int, tally: Floats, room: Ordering) -> None:
     """Rearrange an item's known cells, which are bins, given its node's `tally`."""
-    cells, (key, order, begin, copy), are_classes = entries.cells, room, entries.values.shape[1] == 1
+    cells, (key, begin, copy, sorting), are_classes = entries.cells, room, entries.values.shape[1] == 1
     count, weight, total = int64(0), 0.0, 0.0
     begin[0] = 0
     for at in range(end - first):
         copy[at] = cells[U(first + at)]
         own, own_sum = weight_and_sum(entries, copy[at])
         weight, total = weight + own, total + own_sum
-        key[U(count)], order[U(count)] = (2 * total - weight if are_classes else total) / weight, count
+        key[U(count)] = (2 * total - weight if are_classes else total) / weight
         begin[U(count + 1)] = at + 1
         is_last = (at == end - first - 1) | is_cut(cells, first + at + 1)  # Without a branch to mispredict.
         count, weight, total = count + is_last, only_if(not is_last, weight), only_if(not is_last, total)
-    sort_by_key(key, order, int64(0), count, 0.0 if are_classes else np.sqrt(tally[2] / tally[0]))
-    for category in order[:count]:
-        for at in range(begin[U(category)], begin[U(category + 1)]):
+    order_by_key(key[:count], 0.0 if are_classes else np.sqrt(tally[2] / tally[0]), sorting[0], sorting[1])
+    for place in range(count):
+        category = U(sorting[0, place])
+        for at in range(begin[category], begin[category + U(1)]):
             cells[U(first)], first = copy[U(at)], first + 1
 
 

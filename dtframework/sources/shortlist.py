@@ -149,7 +149,7 @@ def _shortlist(
                 continue
             feature = spans[item, FEATURE]
             entries = scratch.bins if columns.bins[feature] else level.entries
-            if columns.categorical[feature]:
+            if columns.categorical[feature] and spans[item, FIRST] < spans[item, END]:
                 order_by_mean(entries, spans[item, FIRST], spans[item, END], tally, scratch.ordering)
             fewest = least[at, min(feature, least.shape[1] - 1)]
             n_ranges, best = _search(entries, tally, item, fewest, declared, gauge, terms, scratch, n_ranges, best)

@@ -5,12 +5,15 @@ from collections.abc import Iterable
 import attrs
 import numpy as np
 
-from dtframework.arrays import Floats, Ints, first_max, inner, lean, lengths, owners
+from dtframework.arrays import Floats, Ints, inner, lean, lengths
 from dtframework.nodes.flow import portions
 from dtframework.splitters.base import Batch, EveryCut, Groupings, Splitter, ValueSums
 from dtframework.support.tolerance import SLACK, TIE
 
+U = np.uint64
 _BLOCK = 1 << 21
+_ITERATIONS = 8
+_FEW = 8  # Keys, which are sorted as one interval.
 
 
 @attrs.frozen
@@ -68,42 +71,69 @@ class Subsets(Splitter):
 
 
 def _order_within(key: Floats, start: Ints, size: Floats) -> Ints:
-    order = np.arange(len(key))
-    _sort_each(key, order, start, size)
+    order = np.empty(len(key), np.int64)
+    _sort_each(key, order, start, size, np.empty(len(key) + 1, np.int64))
     return order
 
 
 @lean
-def _sort_each(key: Floats, order: Ints, start: Ints, size: Floats) -> None:
+def _sort_each(key: Floats, order: Ints, start: Ints, size: Floats, room: Ints) -> None:
     for item in range(len(start) - 1):
-        sort_by_key(key, order, start[item], start[item + 1], size[item])
+        first, end = start[item], start[item + 1]
+        order_by_key(key[first:end], size[item], order[first:end], room)
+        for at in range(first, end):
+            order[at] += first
 
 
 @inner
-def sort_by_key(key: Floats, order: Ints, first: int, end: int, size: float) -> None:
-    """Sort a stretch of both arrays. Keys that differ by rounding, at their own or this `size`, keep their `order`."""
-    _sort(key, order, first, end)
-    rounding, snapped = TIE * max(abs(key[first]), abs(key[end - 1]), size), False
-    for at in range(first + 1, end):
-        if 0 < key[at] - key[at - 1] <= rounding:
-            key[at], snapped = key[at - 1], True
-    if snapped:
-        _sort(key, order, first, end)
+def order_by_key(key: Floats, size: float, order: Ints, room: Ints) -> None:
+    """Write the places that sort some keys to `order`. `room` is one longer than the keys.
+
+    Keys that differ by rounding, at their own or this `size`, are made equal, and so keep their order.
+    """
+    is_settled = False
+    while not is_settled:
+        _sort(key, order, room)
+        is_settled, rounding = True, TIE * max(abs(key[order[0]]), abs(key[order[len(key) - 1]]), size)
+        for at in range(1, len(key)):
+            step = key[U(order[at])] - key[U(order[at - 1])]
+            if (step > 0) & (step <= rounding):
+                key[order[at]], is_settled = key[order[at - 1]], False
 
 
 @inner
-def _sort(key: Floats, order: Ints, first: int, end: int) -> None:
-    """Sort a stretch of both arrays by key, then by `order`. Shell's method suits many short stretches."""
-    gap = 1
-    while 9 * gap < end - first:
-        gap = 3 * gap + 1
-    while gap:
-        for at in range(first + gap, end):
-            value, position = key[at], order[at]
-            while at - gap >= first and (key[at - gap], order[at - gap]) > (value, position):
-                key[at], order[at], at = key[at - gap], order[at - gap], at - gap
-            key[at], order[at] = value, position
-        gap //= 3
+def _sort(key: Floats, order: Ints, ends: Ints) -> None:
+    """Deal the places to as many equal intervals as there are keys, which leaves little for Shell's sort of each."""
+    count, low, high = len(key), np.inf, -np.inf
+    for at in range(count):
+        low, high, ends[at + 1] = min(low, key[at]), max(high, key[at]), 0
+    scale, ends[0] = (count - 1) / (high - low) if count > _FEW else 0.0, 0
+    for at in range(count):
+        ends[_interval((key[at] - low) * scale, count) + U(1)] += 1
+    for at in range(count):
+        ends[at + 1] += ends[at]
+    for at in range(count):
+        own = _interval((key[at] - low) * scale, count)
+        order[U(ends[own])] = at
+        ends[own] += 1
+    first = 0
+    while first < count:
+        end, gap = ends[_interval((key[U(order[first])] - low) * scale, count)], 1
+        while 9 * gap < end - first:
+            gap = 3 * gap + 1
+        while gap:
+            for last in range(first + gap, end):
+                at, place = last, order[last]
+                while at - gap >= first and (key[U(order[at - gap])], order[at - gap]) > (key[U(place)], place):
+                    order[at], at = order[at - gap], at - gap
+                order[at] = place
+            gap //= 3
+        first = end
+
+
+@inner
+def _interval(position: float, count: int) -> np.uint64:
+    return U(np.int64(min(position, count - 1.0) if position > 0 else 0.0))  # NaN goes first.
 
 
 @lean
@@ -119,12 +149,45 @@ def _list_subsets(sizes: Ints, branch: Ints) -> None:
 
 def principal_component(table: ValueSums, weight: Floats) -> Floats:
     """Each category's mean statistics, projected on the direction in which its item's categories vary most."""
-    first, item = table.start[:-1], owners(table.start)
-    overall = np.add.reduceat(table.sums, first) / np.add.reduceat(weight, first)[:, None]
-    away = table.sums / weight[:, None] - overall[item]
-    direction = away[first + first_max(weight * np.einsum("vk,vk->v", away, away), table.start)]
-    for _ in range(8):  # Power iteration, for all items at once.
-        key = np.einsum("vk,vk->v", away, direction[item])
-        direction = np.add.reduceat(away * (weight * key)[:, None], first)
-        direction /= np.maximum(np.abs(direction).max(axis=1, keepdims=True), 1e-300)
-    return np.einsum("vk,vk->v", away, direction[item])  # type: ignore[no-any-return]
+    key, room = np.empty(len(weight)), np.empty((3, table.sums.shape[1]))
+    _project(table.start, np.ascontiguousarray(table.sums), np.array(weight, float), room, key)
+    return key
+
+
+@lean
+def _project(start: Ints, sums: Floats, weight: Floats, room: Floats, key: Floats) -> None:
+    """By power iteration, from the category that lies furthest out."""
+    overall, direction, following, width = room[0], room[1], room[2], sums.shape[1]
+    for item in range(len(start) - 1):
+        values, total, furthest, most = range(start[item], start[item + 1]), 0.0, start[item], 0.0
+        for column in range(width):
+            overall[column] = 0.0
+        for value in values:
+            total += weight[value]
+            for column in range(width):
+                overall[column] += sums[value, column]
+        for column in range(width):
+            overall[column] /= total
+        for value in values:
+            squares = 0.0
+            for column in range(width):
+                squares += (sums[value, column] / weight[value] - overall[column]) ** 2
+            if weight[value] * squares > most:
+                furthest, most = value, weight[value] * squares
+        for column in range(width):
+            direction[column] = sums[furthest, column] / weight[furthest] - overall[column]
+        for _ in range(_ITERATIONS + 1):
+            for column in range(width):
+                following[column] = 0.0
+            for value in values:
+                along = 0.0
+                for column in range(width):
+                    along += (sums[value, column] - weight[value] * overall[column]) * direction[column]
+                key[value] = along / weight[value]
+                for column in range(width):
+                    following[column] += (sums[value, column] - weight[value] * overall[column]) * key[value]
+            largest = 1e-300
+            for column in range(width):
+                largest = max(largest, abs(following[column]))
+            for column in range(width):
+                direction[column] = following[column] / largest

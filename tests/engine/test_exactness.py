@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dtframework as dt
-from dtframework.engine import proposals
+from dtframework.engine import groupings
 from dtframework.sources import batches, cells, memory
 from dtframework.support import intrinsics, workers
 from tests.engine import oracle
@@ -57,7 +57,7 @@ def test_threads_batches_blocks_and_portions_change_nothing(source, case, max_fe
         patch.setattr(batches, "_WORTH_SPANS", 1)
         patch.setattr(batches, "_LARGEST", 32)
         patch.setattr(cells, "BLOCK", 8)
-        patch.setattr(proposals, "_BLOCK", 8)
+        patch.setattr(groupings, "_BLOCK", 8)
         patch.setattr(memory, "_PORTION_CELLS", 1)
         assert build(case, n_jobs=3, max_features=max_features) == expected
 
