@@ -40,7 +40,7 @@ class Codes(NamedTuple):
         distinct, count = np.empty((width, most + 1)), np.empty(width, np.int64)
 
         def number(features: range) -> None:
-            size = 1 << (4 * most).bit_length()
+            size = 1 << (4 * most + 2).bit_length()
             table = np.full(size, _EMPTY), np.empty(size, np.uint16), np.empty(most + 1, np.int64)
             _number_as_seen(matrix, features.start, features.stop, *table, seen, distinct, count)
 

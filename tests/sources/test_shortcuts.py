@@ -7,7 +7,7 @@ from hypothesis import given, settings
 
 import dtframework as dt
 from dtframework.criteria import Gini, InformationGain, Variance
-from dtframework.sources import categories, cutting
+from dtframework.sources import cutting, memory, shortlist
 from tests.engine.cases import build, cases
 from tests.sources import choices
 
@@ -28,13 +28,15 @@ def table(classes, rows=4000):
 @pytest.fixture
 def ran(monkeypatch):
     """The names of the shortcuts that have run."""
-    names, shortlist, bounded = set(), cutting.shortlist, cutting._bounded
+    names, bounded = set(), cutting._bounded
 
-    def spy(cells, least, shortcuts, terms):
-        names.add("squares" if shortcuts.quadratic else "interpolated terms" if terms.bits else "terms")
-        return shortlist(cells, least, shortcuts, terms)
+    def spy(columns, level, items, least, declared, terms, *rest):
+        names.add("squares" if declared.quadratic else "interpolated terms" if terms.bits else "terms")
+        if columns.categorical[items.features].any():
+            names.add("categories")
+        return shortlist.shortlist(columns, level, items, least, declared, terms, *rest)
 
-    monkeypatch.setattr(cutting, "shortlist", spy)
+    monkeypatch.setattr(memory, "shortlist", spy)
     monkeypatch.setattr(cutting, "_bounded", lambda *arguments: names.add("bounds") or bounded(*arguments))
     return names
 
@@ -83,7 +85,8 @@ class ConcaveErrors(Errors):
         (dt.Builder.c45(), 3, False, {"interpolated terms"}),  # The gaps make fractions of rows.
         (dt.Builder.c45(missing="learned"), 3, False, {"terms"}),
         (dt.Builder.cart(), 2, True, {"squares"}),
-        (dt.Builder.cart(), 3, False, {"terms"}),
+        (dt.Builder.cart(), 3, False, {"squares"}),
+        (dt.Builder.cart(), 3, True, {"squares"}),
         (dt.Builder.cart(criterion=SameVariance()), 0, False, {"squares"}),
         (dt.Builder.cart(criterion=ConcaveErrors()), 3, True, {"bounds"}),
         (dt.Builder.cart(criterion=Halved()), 2, False, set()),
@@ -101,18 +104,17 @@ def test_declarations_choose_the_shortcut(ran, builder, classes, weighted, expec
 @pytest.mark.parametrize("missing", ["learned", "surrogate", "own_branch"])
 @pytest.mark.parametrize(("preset", "classes"), [("cart", 0), ("cart", 2), ("default", 0), ("default", 2)])
 def test_categories_cut_along_with_numbers_split_as_their_splitter_would(
-    monkeypatch, preset, classes, missing, weighted, least
+    ran, preset, classes, missing, weighted, least
 ):
     X, y, weights = table(classes, 1500)
-    X[:, 1:3], calls, order = X[:, 1:3].round(), [], categories.order_by_mean
-    monkeypatch.setattr(categories, "order_by_mean", lambda *arguments: calls.append(order(*arguments)))
+    X[:, 1:3] = X[:, 1:3].round()
     builder = dt.Builder.preset(preset, missing=missing, pruner=None, min_samples_leaf=least)
     data = builder.dataset(X, y, categorical=["x1", "x2"], sample_weight=weights if weighted else None)
     asked = type("Asked", (dt.splitters.Subsets,), {"cuts_in_order": False})()
     expected = attrs.evolve(builder, categorical_splitter=asked).build(data)
-    assert not calls
+    assert "categories" not in ran
     assert builder.build(data) == expected
-    assert calls
+    assert "categories" in ran
 
 
 def test_overrides_that_only_call_super_change_nothing():
