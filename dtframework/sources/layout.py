@@ -16,6 +16,9 @@ from dtframework.sources.sorted import SortedColumns
 from dtframework.sources.terms import Terms, is_square
 from dtframework.support.workers import Workers
 
+TINY = 1 << 12
+"""With no more values than this a table is searched plainly. Shortcuts save it little, and take seconds to compile."""
+
 _MOST_BINS = 1 << 16  # In the histograms of one batch, which should stay in the cache.
 _LIGHTEST = 1e-11  # A row with less of all the weight could vanish when one histogram is taken from another.
 
@@ -30,6 +33,8 @@ class Layout:
         counts_rows: Whether, moreover, the sums are class counts. They then add up exactly, in any order.
         subtracts: Whether a child's histogram may be its parent's less its sibling's.
         bins_limit: A feature that would have more bins is sorted.
+        is_tiny: Whether the table is `TINY`.
+        keeps_histograms: After `arrange`, whether large nodes get histograms of all coded features at once.
         columns: After `arrange`, how each feature is kept.
     """
 
@@ -41,7 +46,7 @@ class Layout:
         self.counts_rows = self.is_whole and bool(data.schema.classes) and objective.criterion.default_statistics
         self.subtracts = self.counts_rows or self._can_subtract()
         self.categorical = np.array([feature.is_categorical for feature in data.schema.features])
-        self.bins_limit = _MOST_BINS
+        self.bins_limit, self.is_tiny = _MOST_BINS, data.values.size <= TINY
         self._shortlisting: dict[bool, tuple[Declared, Terms]] = {}
         self._groups: dict[tuple[object, ...], list[tuple[Ints, bool, bool, bool]]] = {}
         self._scratch: dict[tuple[int, int, int], Scratch] = {}
@@ -65,7 +70,7 @@ class Layout:
         others = (bins == 0).nonzero()[0]
         column[others] = np.arange(len(others))
         self.columns = Columns(column, bins, self.categorical, codes, encoded.matrix)
-        self.bins_all_codes = 0 < len(codes.feature) == width - len(others)
+        self.keeps_histograms = not self.is_tiny and 0 < len(codes.feature) == width - len(others)
         categories = bins[self.categorical].tolist()
         self.most_categories, self.n_categorical = max(categories, default=0), len(categories)
         cells = encoded.cells(others, row, self.workers) if len(others) else np.empty((0, 1), np.uint64)
@@ -84,7 +89,8 @@ class Layout:
     def _grouped(self, requests: Sequence[Items]) -> list[tuple[Ints, bool, bool, bool]]:
         """The fields of each group's `Items`. A shortlist can mix all features but categories that are sorted."""
         bins, groups, mixed = self.columns.bins, [], []
-        for _, features, categorical, _, in_full, shortlisted in requests:
+        for _, features, categorical, _, in_full, asked in requests:
+            shortlisted = asked and not self.is_tiny
             binned, others = features[bins[features] > 0], features[bins[features] == 0]
             if categorical:
                 groups.append((others, True, True, False))

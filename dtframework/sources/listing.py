@@ -108,7 +108,7 @@ def add_items(
     if n_coded and not is_large:
         coded = room.coded[0, :n_coded]
         add_to_bins(codes.codes, coded, room.coded[1], level.row, first, end, entries, room.slots[1], n_slots, table)
-    at = 0
+    at = int64(0)
     for feature in features:
         column = columns.column[feature]
         if not columns.bins[feature]:

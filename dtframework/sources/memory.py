@@ -104,7 +104,7 @@ class MemorySource(Source):
     def map(self, task: Callable[[Items], T], requests: Sequence[Items]) -> list[T]:
         """On threads, with the largest batches first."""
         layout, flow, level, groups = self.layout, self.flow, self.level, self.layout.groups(requests)
-        if self._large is None and layout.bins_all_codes and requests[0].wanted is None:
+        if self._large is None and layout.keeps_histograms and requests[0].wanted is None:
             self._large = large_histograms(
                 layout.columns.codes, flow, self.totals, level.entries, self.nodes, self._family, layout.workers
             )
@@ -137,6 +137,8 @@ class MemorySource(Source):
 
     def cuts(self, items: Items, shortcuts: Shortcuts, scorer: Scorer) -> Cuts:
         """Only those that the shortcuts cannot rule out."""
+        if self.layout.is_tiny:
+            return super().cuts(items, shortcuts, scorer)
         if not items.shortlisted:
             return cuts_in(self.cells(items, only_varied=True), shortcuts, scorer)
         layout, level, (declared, terms) = self.layout, self.level, self.layout.shortlisting(shortcuts)

@@ -13,7 +13,7 @@ from dtframework.data.parts import LocalParts
 from dtframework.sources.chunks import Chunks
 from tests.sources.plain import PlainSource
 
-NAMES = ["sorted", "histograms", "mixed", "plain", "chunks", "intervals"]
+NAMES = ["sorted", "histograms", "mixed", "tiny", "plain", "chunks", "intervals"]
 MOST_CODED = {"sorted": 0, "histograms": 60_000}
 
 
@@ -33,6 +33,8 @@ def using(name, seed=0):
     makers = {"plain": lambda data, objective, *_: PlainSource(data, objective), "chunks": chunks, "intervals": chunks}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(encoded, "most_coded", lambda rows: MOST_CODED.get(name, 4))
+        if name != "tiny":
+            patch.setattr("dtframework.sources.layout.TINY", 0)
         if name == "intervals":  # Few values then take many rounds.
             patch.setattr("dtframework.sources.chunks.FEW_VALUES", 0)
             patch.setattr("dtframework.sources.intervals.EDGES", (4, 4))

@@ -172,4 +172,5 @@ def test_bounds_keep_the_ties_of_an_impurity_with_flat_stretches(case):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(cutting, "_WORTH_BOUNDING", 1)
         patch.setattr(cutting, "_LONG", 4)
+        patch.setattr("dtframework.sources.layout.TINY", 0)
         assert build(case, criterion=ConcaveErrors()) == build(case, criterion=Errors())
