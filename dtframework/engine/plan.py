@@ -16,7 +16,7 @@ from dtframework.missing.base import MissingValuePolicy
 from dtframework.nodes.bounds import constraints_with
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective
-from dtframework.sources.base import Items, Shortcuts
+from dtframework.sources.base import Items, Need, Shortcuts
 from dtframework.splitters.base import Splitter
 from dtframework.stopping.base import StoppingRule
 
@@ -149,20 +149,23 @@ class Plan:
     @functools.cached_property
     def shortlisted(self) -> Bools:
         """Which features a source may make a shortlist for."""
-        return np.where(self.categorical, self.cuts_by_mean, self.shortcuts.has_shortlist)
+        takes_cuts = self.shortcuts.has_shortlist and not self.numeric_splitter.overrides("propose")
+        return np.where(self.categorical, self.cuts_by_mean, takes_cuts)
 
-    def items(self, nodes: Ints, wanted: Bools | None = None, shortlist: bool = False) -> list[Items]:
-        """The items of some nodes: those of ordered features, then the categorical ones."""
-        return [
-            Items(nodes, features, kind, wanted, in_full, shortlist and listed)
-            for features, kind, in_full, listed in self._kinds
-        ]
+    def items(self, nodes: Ints, wanted: Bools | None = None, need: Need = Need.VALUES) -> list[Items]:
+        """The items of some nodes: those of ordered features, then the categorical ones.
+
+        Where `need` is for cuts, a splitter that proposes its own candidates raises it.
+        """
+        return [Items(nodes, features, kind, wanted, needs[need]) for features, kind, needs in self._kinds]
 
     @functools.cached_property
-    def _kinds(self) -> list[tuple[Ints, bool, bool, bool]]:
-        kinds = [((self.categorical == kind).nonzero()[0], kind) for kind in (False, True)]
-        return [
-            (features, kind, self.splitter(kind).overrides("propose"), bool(self.shortlisted[features[0]]))
-            for features, kind in kinds
-            if len(features)
-        ]
+    def _kinds(self) -> list[tuple[Ints, bool, list[Need]]]:
+        """For each kind of feature that there is: the features, whether they are categorical, and `items`' needs."""
+        kinds = []
+        for kind in (False, True):
+            if len(features := (self.categorical == kind).nonzero()[0]):
+                own = Need.VALUES if self.splitter(kind).overrides("propose") else Need.CUTS
+                first = Need.BEST_CUTS if self.shortlisted[features[0]] else own
+                kinds.append((features, kind, [first, own, Need.SUMS, Need.VALUES]))
+        return kinds

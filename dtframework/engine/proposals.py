@@ -14,7 +14,7 @@ from dtframework.engine.scoring import CandidateScorer, Tallies
 from dtframework.engine.winners import Winners
 from dtframework.errors import StrategyError, blame
 from dtframework.missing.base import LEFT_OUT
-from dtframework.sources.base import AROUND_CUT, Items, Shortcuts, Source, ValueBranches, cuts_of
+from dtframework.sources.base import AROUND_CUT, Items, Need, Shortcuts, Source, ValueBranches, cuts_of
 from dtframework.splitters.base import CutsAt, EveryCut, Groupings, ValueSums
 
 
@@ -121,7 +121,7 @@ class BatchSearch:
     def _enter_thresholds(self) -> None:
         scorer, items, shortcuts = self._scorer, self._items, self._shortcuts
         cuts = self._rows.thresholds(shortcuts, scorer) if self._rows else self._source.cuts(items, shortcuts, scorer)
-        if items.shortlisted:
+        if items.need == Need.BEST_CUTS:
             scorer.saw_shortlist = True
         if self._counts:
             listed, (n_values, n_cuts) = cuts.node * scorer.width + cuts.feature, cuts.counts()

@@ -13,7 +13,7 @@ from dtframework.errors import StrategyError, blame
 from dtframework.missing.base import Chosen, MissingValuePolicy, Routing
 from dtframework.nodes.routing import Router
 from dtframework.nodes.splits import REFUSE, SPREAD, STOP, SplitTable
-from dtframework.sources.base import Items, Source, Splits
+from dtframework.sources.base import Items, Need, Source, Splits
 from dtframework.splitters.base import ValueSums, positions
 from dtframework.stopping.base import Frontier
 from dtframework.support.tolerance import SLACK
@@ -77,6 +77,7 @@ def _cross_tabs(
     splits: Splits,
     weights: Floats,
     visit: Callable[[ValueSums, Ints], Any],
+    few_values: bool = False,
 ) -> list[Any]:
     """As `Chosen.cross_tabs`."""
     owner, position = owners(splits.start), positions(splits.start)
@@ -95,5 +96,5 @@ def _cross_tabs(
             table = table.scaled(frontier.factor)
         return [visit(table._replace(node=splits.node.searchsorted(table.node)), branches)] if len(table.node) else []
 
-    requests = [items._replace(in_full=True) for items in plan.items(splits.node, wanted)]
+    requests = plan.items(splits.node, wanted, Need.SUMS if few_values else Need.VALUES)
     return [result for some in by_branch.map(tabulate, requests) for result in some]

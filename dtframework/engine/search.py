@@ -16,7 +16,7 @@ from dtframework.engine.ties import first_best
 from dtframework.engine.winners import Winners
 from dtframework.errors import StrategyError, blame
 from dtframework.missing.base import MissingValuePolicy
-from dtframework.sources.base import Items, Shortcuts, Source, Splits
+from dtframework.sources.base import Items, Need, Shortcuts, Source, Splits
 from dtframework.splitters.base import ValueSums
 from dtframework.stopping.base import Best, Frontier
 
@@ -99,7 +99,8 @@ class SplitSearch:
 
     def _search(self, wanted: Bools | None, shortcuts: Shortcuts) -> list[Winners]:
         source, scorer, counts = self.source, self.scorer, self._counts
-        requests = self.plan.items(np.arange(len(self.frontier.rows)), wanted, shortcuts.has_shortlist)
+        need = Need.BEST_CUTS if shortcuts.has_shortlist else Need.CUTS
+        requests = self.plan.items(np.arange(len(self.frontier.rows)), wanted, need)
         batches = source.map(lambda items: BatchSearch(source, items, shortcuts, scorer, counts).run(), requests)
         return [winners for batch in batches for winners in batch]
 
@@ -193,4 +194,4 @@ def _visit_tables(
             with np.errstate(all="ignore"):
                 visit(table if frontier.factor is None else table.scaled(frontier.factor), items.categorical)
 
-    source.map(tabulate, [items._replace(in_full=True) for items in plan.items(nodes, wanted)])
+    source.map(tabulate, plan.items(nodes, wanted))

@@ -10,7 +10,6 @@ from dtframework.arrays import Floats, Ints, first_max
 from dtframework.data import Dataset, Feature
 from dtframework.nodes.splits import SplitTable
 from dtframework.registry import Strategy
-from dtframework.splitters.base import ValueSums
 from dtframework.support.inheritance import withdraw
 
 LEFT_OUT = -1
@@ -45,7 +44,8 @@ class Chosen(NamedTuple):
         cross_tabs: `cross_tabs(visit)` lists `visit(table, branches)` for batches of the nodes' other features,
             which are all categorical or all not, and may be visited on several threads. The statistics in `table`
             count the rows that took each of a node's heaviest branches, so a value's may all be 0. `branches`,
-            `(nodes, up to 16)`, names those branches in ascending order, padded with -1.
+            `(nodes, up to 16)`, names those branches in ascending order, padded with -1. With `few_values=True`,
+            `table.values` can only be indexed, and each value is looked up then.
     """
 
     features: tuple[Feature, ...]
@@ -53,7 +53,7 @@ class Chosen(NamedTuple):
     start: Ints
     rows: Floats
     placed: Ints
-    cross_tabs: Callable[[Callable[[ValueSums, Ints], Any]], list[Any]]
+    cross_tabs: Callable[..., list[Any]]
 
     def heaviest(self) -> Ints:
         """The first branch of each node with the most rows."""

@@ -59,7 +59,8 @@ class Surrogate(MissingValuePolicy):
     def route(self, chosen: Chosen) -> Routing:
         """The best surrogates, then the heaviest branch."""
         heaviest = chosen.heaviest()
-        found = chosen.cross_tabs(functools.partial(self._search, chosen, heaviest)) if self.count else []
+        search = functools.partial(self._search, chosen, heaviest)
+        found = chosen.cross_tabs(search, few_values=True) if self.count else []
         if not found:
             return Routing(heaviest)
         node, agreement = np.concatenate([f.node for f in found]), np.concatenate([f.agreement for f in found])
@@ -137,20 +138,23 @@ def _by_one_cut(start: Ints, counts: Floats, taken: Ints, low: Ints, high: Ints)
     """`_by_intervals` for two branches. Agreement then rises with the lead that one of them has below the cut."""
     agreement = np.zeros(len(taken))
     for item in range(len(taken)):
-        first, end, zeros, ones = start[item], start[item + 1], 0.0, 0.0
-        for value in range(U(first), U(end)):
-            zeros, ones = zeros + counts[value, 0], ones + counts[value, 1]
-        tie, last = _TIE * (zeros + ones), zeros + ones - _LEAST_ROWS
-        lead, before, most, least, at_most, at_least = 0.0, 0.0, -np.inf, np.inf, 0, 0
+        first, end, lead, total = start[item], start[item + 1], 0.0, 0.0
+        lowest, highest, before, after = first, end, 0.0, 0.0  # The cuts that leave enough rows on each side.
+        while lowest < end and before < _LEAST_ROWS:
+            lowest, before = lowest + 1, before + counts[lowest, 0] + counts[lowest, 1]
+        while highest > first and after < _LEAST_ROWS:
+            highest, after = highest - 1, after + counts[highest - 1, 0] + counts[highest - 1, 1]
+        most, least = -np.inf, np.inf
         for value in range(first, end):
-            is_legal = (before >= _LEAST_ROWS) & (before <= last)
-            is_most, is_least = is_legal & (lead > most + tie), is_legal & (lead < least - tie)
-            most, at_most = lead if is_most else most, value if is_most else at_most
-            least, at_least = lead if is_least else least, value if is_least else at_least
+            if lowest <= value <= highest and after >= _LEAST_ROWS:
+                most, least = max(most, lead), min(least, lead)
             zero, one = counts[U(value), 0], counts[U(value), 1]
-            lead, before = lead + (zero - one), before + (zero + one)
+            lead, total = lead + (zero - one), total + (zero + one)
+        zeros, ones, tie = (total + lead) / 2, (total - lead) / 2, _TIE * total
         below = int(not ones + most > zeros - least + tie)
-        agreement[item], cut = (zeros - least, at_least) if below else (ones + most, at_most)
+        agreement[item], best, lead, cut = zeros - least if below else ones + most, least if below else most, 0.0, first
+        while cut < highest and (cut < lowest or abs(lead - best) > tie):
+            lead, cut = lead + (counts[U(cut), 0] - counts[U(cut), 1]), cut + 1
         taken[item, 0], taken[item, 1], low[item, 0], high[item, 0] = below, 1 - below, cut - 1, cut
     return agreement
 

@@ -1,6 +1,7 @@
 """The interface between the engine and the rows."""
 
 import abc
+import enum
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -20,22 +21,30 @@ AROUND_CUT = np.array([-1, 0])
 """Added to a column of the first places to the right of some cuts, it gives the places on either side of them."""
 
 
+class Need(enum.IntEnum):
+    """What will be asked about some items, from least to most. A source sizes and mixes its batches by it."""
+
+    BEST_CUTS = 0
+    """Only the cuts that `Shortcuts.has_shortlist` leaves. For categories those are cuts in the order of their mean
+    target, so `Source.map` may put them in a batch of ordered items."""
+    CUTS = 1
+    SUMS = 2
+    """Sums by value, whose `values` will only be indexed, so that a source may put off looking them up."""
+    VALUES = 3
+    """Anything."""
+
+
 class Items(NamedTuple):
     """Some `features`, all `categorical` or all not, in some `nodes`. Both ascend.
 
-    Attributes:
-        wanted: `(all nodes, all features)` which of those items count; None for all.
-        in_full: Whether their sums by value will be asked for, and not just their cuts. It sizes the batches.
-        shortlisted: Whether only their best cuts count, under `Shortcuts.quadratic` or `terms`. For categories those
-            are cuts in the order of their mean target, so `Source.map` may put them in a batch of ordered items.
+    `wanted`, `(all nodes, all features)`, says which of those items count; None for all.
     """
 
     nodes: Ints
     features: Ints
     categorical: bool
     wanted: Bools | None = None
-    in_full: bool = True
-    shortlisted: bool = False
+    need: Need = Need.VALUES
 
 
 class Splits(NamedTuple):
@@ -213,7 +222,7 @@ class Scorer(Protocol):
         """The fewest rows that a side may hold, for items with `known` rows; None if there is no limit."""
 
     def reopen(self, node: Ints, feature: Ints) -> None:
-        """Leave some `shortlisted` items unanswered. They are asked about again, without that."""
+        """Leave some items that need only their `BEST_CUTS` unanswered. They are asked about again, for more."""
 
     def promising(self, cuts: Cuts, checkpoints: Iterable[Block]) -> tuple[Bools, Bools]:
         """Given `Shortcuts.bounds`: which checkpoints could win, and which could have a winner before the next."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from dtframework.arrays import Ints
-from dtframework.sources.base import Items
+from dtframework.sources.base import Items, Need
 
 WORTH_HALVING = 1 << 19
 """Halving fewer cells than this doubles more Python, which threads cannot share, than it saves."""
@@ -23,7 +23,7 @@ def batches(items: Items, work: Ints) -> Iterator[tuple[int, Items]]:
     if (total := int(work.sum())) < WORTH_HALVING:
         yield total, items
         return
-    largest = _LARGEST // 16 if items.in_full else _LARGEST  # Sums by value take far more memory than cuts.
+    largest = _LARGEST // 16 if items.need >= Need.SUMS else _LARGEST  # Sums by value take far more memory than cuts.
     limit = total / (2 * -(-total // (2 * largest)))
     for low, high in _spans(work, limit):
         parts = min(int(np.ceil(work[low] / limit)), len(items.features))

@@ -4,7 +4,7 @@ Here a cut is the position of the first cell to its right. See `data.sorting` fo
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,16 @@ class Spans(NamedTuple):
     tail: Ints
 
 
+class _Deferred:
+    """Values that are looked up when they are indexed."""
+
+    def __init__(self, look_up: Callable[[Ints], Floats]) -> None:
+        self._look_up = look_up
+
+    def __getitem__(self, at: Ints) -> Floats:
+        return self._look_up(at)
+
+
 class Cells(NamedTuple):
     """The cells of some items. `tally` is each node's, and `value_at` maps cells and their features to values."""
 
@@ -44,11 +54,13 @@ class Cells(NamedTuple):
         _add_missing(self.entries, self.spans, self.tally, totals[0], totals[1])
         return totals
 
-    def by_value(self) -> ValueSums:
-        """The sums for each distinct value."""
+    def by_value(self, few_values: bool = False) -> ValueSums:
+        """The sums for each distinct value. With `few_values`, as for `Need.SUMS`."""
         spans, (_, missing) = self.spans, self.totals()
         start, last, tally = _add_runs(self.entries, spans, self.tally.shape[1])
-        values = self.value_at(last, spans.feature.repeat(lengths(start)))
+        values: Any = _Deferred(lambda at: self.value_at(last[at], spans.feature[start.searchsorted(at, "right") - 1]))
+        if not few_values:
+            values = self.value_at(last, spans.feature.repeat(lengths(start)))
         return ValueSums(
             spans.node, spans.feature, start, values, tally[:, :-1], tally[:, -1], missing[:, :-1], missing[:, -1]
         )
@@ -174,7 +186,7 @@ def _values_in(cells: Array, first: int, end: int) -> int:
 @kernel
 def _add_runs(entries: Entries, spans: Spans, width: int) -> tuple[Ints, Ints, Floats]:
     """A ragged array of the items' runs of equal values: its offsets, and each run's last cell and tally."""
-    start = np.zeros(len(spans.first) + 1, np.int64)
+    start, n_values = np.zeros(len(spans.first) + 1, np.int64), entries.values.shape[1]
     for item in range(len(spans.first)):
         start[item + 1] = start[item] + _values_in(entries.cells, spans.first[item], spans.end[item])
     last, tally = np.empty(start[-1], np.int64), np.zeros((start[-1], width))
@@ -183,7 +195,13 @@ def _add_runs(entries: Entries, spans: Spans, width: int) -> tuple[Ints, Ints, F
         for at in range(spans.first[item], spans.end[item]):
             run += U(at > spans.first[item] and is_cut(entries.cells, at))
             last[run] = at
-            _add(entries, at, at + 1, tally[run])
+            entry = entries.cells[U(at)] & ENTRY
+            tally[run, U(width - 1)] += 1.0 if entries.unit else entries.size[entry]
+            if n_values == 1:
+                tally[run, U(entries.slot[entry])] += entries.values[entry, 0]
+            else:
+                for column in range(n_values):
+                    tally[run, U(entries.slot[entry] * n_values + column)] += entries.values[entry, column]
     return start, last, tally
 
 

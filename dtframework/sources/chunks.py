@@ -15,7 +15,7 @@ from dtframework.nodes.adding import about_one_centre, add_totals
 from dtframework.nodes.routing import Router
 from dtframework.nodes.summary import Objective
 from dtframework.nodes.totals import Totals
-from dtframework.sources.base import Cuts, Items, Scorer, Shortcuts, Source, Splits, T
+from dtframework.sources.base import Cuts, Items, Need, Scorer, Shortcuts, Source, Splits, T
 from dtframework.sources.batches import batches
 from dtframework.sources.intervals import IntervalSearch
 from dtframework.sources.memory import MemorySource
@@ -141,13 +141,13 @@ class Chunks(Source):
         return (values * wanted).sum(axis=1)  # type: ignore[no-any-return]
 
     def _batches(self, items: Items) -> list[Items]:
-        values = self._values(items, np.inf if items.in_full or items.categorical else _TYPICAL_INTERVALS)
+        values = self._values(items, np.inf if items.need >= Need.SUMS else _TYPICAL_INTERVALS)
         work = values * (1 + self._sums.shape[1] // 4)  # A value with many statistics takes the room of several.
         return [some for _, some in batches(items, work.astype(np.int64) + 1)]
 
     def map(self, task: Callable[[Items], T], requests: Sequence[Items]) -> list[T]:
         """In batches that bound the size of the answers."""
-        return [task(some) for items in requests for some in self._batches(items._replace(shortlisted=False))]
+        return [task(some) for items in requests for some in self._batches(_in_parts(items))]
 
     def by_value(self, items: Items) -> ValueSums:
         """As in `Source`."""
@@ -177,7 +177,7 @@ class Chunks(Source):
         counts, limit, width = np.array([own, own - 1]), np.zeros(len(own)), len(items.features)
         limit[places] = 0 if least is None else least
         unsure = items.features if least is not None else items.features[~self._shared.is_unshared[items.features]]
-        for some in self._batches(items._replace(features=unsure, in_full=True)) if len(unsure) else ():
+        for some in self._batches(items._replace(features=unsure, need=Need.VALUES)) if len(unsure) else ():
             place, found = self._ask(
                 functools.partial(Chunk.by_value, items=some, slot=None, with_sums=False),
                 add_tables,
@@ -209,6 +209,12 @@ class Chunks(Source):
         """As in `Source`."""
         self._tell(lambda chunk: chunk.partition(router))
         return Chunks(self._shared)
+
+
+def _in_parts(items: Items) -> Items:
+    """A part cannot tell which cuts are best, and has to name its values."""
+    is_cut = items.need <= Need.CUTS and not items.categorical
+    return items._replace(need=Need.CUTS if is_cut else Need.VALUES)
 
 
 def _count_cuts(items: Items, least: Floats, table: ValueSums) -> tuple[Ints, Ints]:

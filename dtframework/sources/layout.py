@@ -9,7 +9,7 @@ import numpy as np
 from dtframework.arrays import Floats, Ints, lengths
 from dtframework.data import Dataset
 from dtframework.nodes.summary import Objective
-from dtframework.sources.base import Items, Shortcuts
+from dtframework.sources.base import Items, Need, Shortcuts
 from dtframework.sources.level import Columns
 from dtframework.sources.shortlist import Declared, Scratch
 from dtframework.sources.sorted import SortedColumns
@@ -48,7 +48,7 @@ class Layout:
         self.categorical = np.array([feature.is_categorical for feature in data.schema.features])
         self.bins_limit, self.is_tiny = _MOST_BINS, data.values.size <= TINY
         self._shortlisting: dict[bool, tuple[Declared, Terms]] = {}
-        self._groups: dict[tuple[object, ...], list[tuple[Ints, bool, bool, bool]]] = {}
+        self._groups: dict[tuple[object, ...], list[tuple[Ints, bool, Need]]] = {}
         self._scratch: dict[tuple[int, int, int], Scratch] = {}
 
     def _can_subtract(self) -> bool:
@@ -78,29 +78,27 @@ class Layout:
 
     def groups(self, requests: Sequence[Items]) -> list[Items]:
         """The same items, in groups of features that can be searched together and whose bins fit the cache."""
-        key = tuple((items.features.tobytes(), items.shortlisted, items.in_full) for items in requests)
+        key = tuple([(items.features.tobytes(), items.need) for items in requests])
         if key not in self._groups:
             self._groups[key] = self._grouped(requests)
-        nodes, _, _, wanted, *_ = requests[0]
-        return [
-            Items(nodes, features, categorical, wanted, *rest) for features, categorical, *rest in self._groups[key]
-        ]
+        nodes, wanted = requests[0].nodes, requests[0].wanted
+        return [Items(nodes, features, categorical, wanted, need) for features, categorical, need in self._groups[key]]
 
-    def _grouped(self, requests: Sequence[Items]) -> list[tuple[Ints, bool, bool, bool]]:
+    def _grouped(self, requests: Sequence[Items]) -> list[tuple[Ints, bool, Need]]:
         """The fields of each group's `Items`. A shortlist can mix all features but categories that are sorted."""
         bins, groups, mixed = self.columns.bins, [], []
-        for _, features, categorical, _, in_full, asked in requests:
-            shortlisted = asked and not self.is_tiny
+        for _, features, categorical, _, need in requests:
             binned, others = features[bins[features] > 0], features[bins[features] == 0]
-            if categorical:
-                groups.append((others, True, True, False))
-            if shortlisted and (categorical or not in_full):
+            if need == Need.BEST_CUTS and not self.is_tiny:
                 mixed.append(binned if categorical else features)
+                groups += [(others, True, Need.VALUES)] if categorical else []
             else:
-                groups += [(some, categorical, in_full, shortlisted) for some in (binned, others)[: 2 - categorical]]
+                if need == Need.BEST_CUTS:
+                    need = Need.VALUES if categorical else Need.CUTS
+                groups += [(binned, categorical, need), (others, categorical, need)]
         if mixed:
-            groups.append((np.sort(np.concatenate(mixed)), False, False, True))
-        return [(some, *rest) for features, *rest in groups for some in self._fitting(features)]
+            groups.append((np.sort(np.concatenate(mixed)), False, Need.BEST_CUTS))
+        return [(some, categorical, need) for features, categorical, need in groups for some in self._fitting(features)]
 
     def _fitting(self, features: Ints) -> list[Ints]:
         ends = lengths(self.columns.bins[features].cumsum() // _MOST_BINS).nonzero()[0] + 1

@@ -123,13 +123,21 @@ def add_items(
         else:
             continue
         if head < tail and not (items.only_varied and cells[U(head)] ^ cells[U(tail - 1)] <= ENTRY):
-            known_end = tail
-            while known_end > head and cells[U(known_end - 1)] >> SHIFT == MISSING:
-                known_end -= 1
+            known_end = _known_end(cells, head, tail) if cells[U(tail - 1)] >> SHIFT == MISSING else tail
             span = spans[U(n_items)]
             span[NODE], span[FEATURE], span[FIRST], span[END], span[TAIL] = node, feature, head, known_end, tail
             n_items, n_bins = n_items + 1, tail if columns.bins[feature] else n_bins
     return n_items, n_bins
+
+
+@inner
+def _known_end(cells: Array, first: int, tail: int) -> int:
+    """By bisection, the first of cells `first:tail` that has no value. The last has none."""
+    count = tail - first
+    while count > 1:
+        half = count >> 1
+        first, count = first + half * (cells[U(first + half - 1)] >> SHIFT != MISSING), count - half
+    return first
 
 
 @inner

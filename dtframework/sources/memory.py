@@ -17,7 +17,7 @@ from dtframework.nodes.partition import Partition
 from dtframework.nodes.routing import Router
 from dtframework.nodes.summary import Objective
 from dtframework.nodes.totals import Totals, add_up
-from dtframework.sources.base import Cuts, Items, Scorer, Shortcuts, Source, Splits, T
+from dtframework.sources.base import Cuts, Items, Need, Scorer, Shortcuts, Source, Splits, T
 from dtframework.sources.batches import WORTH_HALVING, batches, even_spans
 from dtframework.sources.bins import NO_FAMILY, NO_HISTOGRAMS, Family, Histograms, large_histograms
 from dtframework.sources.cells import Cells, Spans
@@ -123,7 +123,7 @@ class MemorySource(Source):
         cells = rows * len(bins)
         if len(level.place):  # A large node has its bins already.
             cells = np.where(level.place[items.nodes] < 0, cells, rows * np.count_nonzero(bins == 0) + bins.sum())
-        if items.in_full and width >= 8:  # The sums by value outweigh the cells.
+        if items.need >= Need.SUMS and width >= 8:  # The sums by value outweigh the cells.
             cells = np.maximum(cells, np.minimum(rows, bins.max() or len(level.row)) * len(bins) * (width // 4))
         return cells + len(bins) * width * _CELLS_PER_SUM  # type: ignore[no-any-return]
 
@@ -133,13 +133,13 @@ class MemorySource(Source):
 
     def splittable(self, items: Items) -> ValueSums:
         """As in `Source`."""
-        return self.cells(items, only_varied=True).by_value()
+        return self.cells(items, only_varied=True).by_value(items.need == Need.SUMS)
 
     def cuts(self, items: Items, shortcuts: Shortcuts, scorer: Scorer) -> Cuts:
         """Only those that the shortcuts cannot rule out."""
         if self.layout.is_tiny:
             return super().cuts(items, shortcuts, scorer)
-        if not items.shortlisted:
+        if items.need != Need.BEST_CUTS:
             return cuts_in(self.cells(items, only_varied=True), shortcuts, scorer)
         layout, level, (declared, terms) = self.layout, self.level, self.layout.shortlisting(shortcuts)
         categories = min(len(items.nodes) * layout.most_categories, len(level.row)) + layout.most_categories
@@ -156,7 +156,7 @@ class MemorySource(Source):
         if np.array_equal(least, scorer.least_on_each_side(0 * rows)) or not self.layout.data.encoded.has_gaps:
             return np.array(least[:, None])
         known = rows[:, None].repeat(len(self.layout.categorical), axis=1)
-        for some in self.layout.groups([items._replace(shortlisted=False)]):
+        for some in self.layout.groups([items._replace(need=Need.CUTS)]):
             cells = self.cells(some, only_varied=True)
             known[items.nodes.searchsorted(cells.spans.node), cells.spans.feature] = cells.totals()[0, :, -1]
         return np.array(scorer.least_on_each_side(known.ravel())).reshape(known.shape)
@@ -166,7 +166,7 @@ class MemorySource(Source):
         return self.layout.scratch((self.level.tally.shape[1] - 1) // width, width)
 
     def cells(self, items: Items, only_varied: bool) -> Cells:
-        """The cells of a batch that is not shortlisted; with `only_varied`, of just the items that have two values."""
+        """The cells of a batch of one kind of column; with `only_varied`, of just the items that have two values."""
         columns, level, room = self.layout.columns, self.level, self._scratch().room
         is_coded, size = columns.bins[items.features[0]] > 0, 0
         if is_coded:
