@@ -14,7 +14,6 @@ from dtframework.data.partitioned import Partitioned
 from dtframework.engine.plan import Plan
 from dtframework.errors import DataError, StrategyError, blame
 from dtframework.nodes.context import NodeContext
-from dtframework.nodes.replay import with_rows
 from dtframework.nodes.rowwise import refuse_partitions
 from dtframework.nodes.summary import Objective
 from dtframework.sources.base import Source
@@ -49,7 +48,6 @@ def prepared(builder: "Builder", data: Dataset, objective: Objective, workers: W
         policy=builder.missing,
         max_features=count_features(builder.max_features, len(data.schema.features)),
         spreads=builder.missing.spreads and data.encoded.has_gaps,
-        with_rows=lambda store: with_rows(store, objective, data),
     )
     if isinstance(data, Partitioned):
         refuse_partitions(plan.criterion)

@@ -16,7 +16,8 @@ from dtframework.engine.guided import CannotForce, Start
 from dtframework.errors import DataError
 from dtframework.missing import Learned
 from dtframework.nodes.bounds import bounded
-from dtframework.nodes.replay import without_rows
+from dtframework.nodes.replay import with_rows, without_rows
+from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective
 from dtframework.pruning.base import Training
 from dtframework.pruning.best_subtree import BestSubtree
@@ -66,13 +67,19 @@ def training(builder: "Builder", data: Dataset, objective: Objective, start: Sta
         own = attrs.evolve(builder, missing=Learned()) if for_fold and not data.encoded.has_gaps else builder
         rules += classes.guards(data.schema, prunes)
         own = attrs.evolve(own, stopping=(*own.stopping, *rules)) if rules else own
-        with planning.workers(builder) as workers:
-            try:
-                return Tree(grow(*planning.prepared(own, rows, objective, workers), start, report), recipe)
-            except CannotForce:
-                if rows is data:
-                    raise
-            unforced = start._replace(forced=None)  # A fold may have too few rows to fill the branches.
-            return Tree(grow(*planning.prepared(own, rows, objective, workers), unforced, report), recipe)
+        try:
+            return Tree(_grown(own, rows, objective, start, report), recipe)
+        except CannotForce:
+            if rows is data:
+                raise
+        # A fold may have too few rows to fill the branches.
+        return Tree(_grown(own, rows, objective, start._replace(forced=None), report), recipe)
 
     return Training(data, grow_tree, objective, planning.seed(builder), functools.partial(grow_tree, for_fold=True))
+
+
+def _grown(builder: "Builder", data: Dataset, objective: Objective, start: Start, progress: Progress) -> NodeStore:
+    with planning.workers(builder) as workers:
+        records = grow(*planning.prepared(builder, data, objective, workers), start, progress)
+    store = with_rows(records.finish(), objective, data)  # The source's memory is free by now.
+    return bounded(store, objective, (start.context.low, start.context.high))

@@ -4,82 +4,112 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Floats, Ints, filled, lengths, offsets, owners, select
+from dtframework.arrays import Array, Bools, Floats, Ints, filled, lengths, offsets, owners, select
 from dtframework.data import Feature, Kind
 from dtframework.engine.plan import Plan
+from dtframework.engine.search import ChosenSplits
 from dtframework.errors import StrategyError, blame
 from dtframework.nodes.routing import Router
 from dtframework.nodes.splits import STOP, SplitTable
+from dtframework.nodes.summary import drain
 from dtframework.support.tolerance import SLACK, TIE
 
+_PLACED_TOGETHER = 1 << 15  # Cuts. Placing them takes a dozen arrays as long.
 _TIME_STEPS = (1, 1e3, 1e6, 6e7, 3.6e9, 8.64e10)  # In microseconds, up to a day.
 
 
 class MadeSplits(NamedTuple):
-    """The splits of one frontier's nodes, which have these ids. See `TreeRecorder.split` for the rest."""
+    """The splits of some nodes, as flat arrays that can be joined.
+
+    Attributes:
+        id: The nodes.
+        score: Their splits' scores.
+        log_p: As in `NodeStore`, or empty if the criterion makes no tests.
+        missing: As in `NodeStore`.
+        n_branches: How many branches each has.
+        known: The weight that each branch takes of the rows that have a value.
+        n_tests: How many tests each has, with its surrogates.
+        above_cut: As in `ChosenSplits`.
+        n_points: How many points each test has. The remaining fields are those of their `SplitTable`.
+    """
 
     id: Ints
     score: Floats
-    above_cut: Floats
-    router: Router
+    log_p: Floats
+    missing: Ints
+    n_branches: Ints
     known: Floats
-    log_p: Floats | None
+    n_tests: Ints
+    above_cut: Floats
+    n_points: Ints
+    feature: Ints
+    by_category: Bools
+    otherwise: Ints
+    points: Floats
+    branches: Ints
+
+    @classmethod
+    def of(cls, ids: Ints, chosen: ChosenSplits, log_p: Floats, router: Router, known: Floats) -> "MadeSplits":
+        """From what the search chose and the policy made of it."""
+        feature, by_category, otherwise, start, points, branches = router.splits
+        by_node = ids, chosen.score, log_p, router.missing, lengths(router.child_start)
+        tests = lengths(start), feature, by_category, otherwise, points, branches
+        return cls(*by_node, known, lengths(router.split_start), chosen.above_cut, *tests)
 
 
 def fields_of_splits(plan: Plan, made: list[MadeSplits], parent: Ints, weight: Floats) -> dict[str, Any]:
     """The fields of a `NodeStore` that describe splits. It empties `made`."""
-    count, table = len(parent), SplitTable.empty()
-    n_tests, missing, (score, headroom) = np.zeros(count, np.int64), filled(count, STOP), np.zeros((2, count))
-    has_gaps, log_p = np.zeros(count, bool), filled(count, np.nan)
+    blanks = {"missing": STOP, "score": 0.0, "log_p": np.nan, "headroom": 0.0, "has_gaps": False, "n_tests": 0}
+    inner, table, found = parent[:0], SplitTable.empty(), dict[str, Array]()
     if made:
-        ids, scores, above, routers, known, tests = zip(*made, strict=True)
-        made.clear()
-        inner, above_cut = np.concatenate(ids), np.concatenate(above)
-        n_tests[inner] = np.concatenate([lengths(router.split_start) for router in routers])
-        missing[inner], score[inner] = np.concatenate([router.missing for router in routers]), np.concatenate(scores)
-        first_branch = offsets(np.concatenate([lengths(router.child_start) for router in routers]))[:-1]
-        has_gaps[inner] = np.add.reduceat(np.concatenate(known), first_branch) < weight[inner] * SLACK
-        for some, found in zip(ids, tests, strict=True):
-            if found is not None:
-                log_p[some] = found
-        first_test = offsets(n_tests[inner])
-        table = placed(plan, SplitTable.join([router.splits for router in routers]), first_test[:-1], above_cut)
-        headroom[inner] = _headroom(table, first_test[:-1], above_cut)
-        if plan.categorical_splitter.groups_categories and plan.categorical.any():
-            first_child, is_first = np.empty(count, np.int64), lengths(parent).nonzero()[0] + 1
-            first_child[parent[is_first]] = is_first  # Siblings are numbered together.
-            _send_unseen_to_heavier(table, first_test[:-1], weight, first_child[inner])
-        if (lengths(inner) <= 0).any():  # Some level came in several portions.
-            table = table.take(select(first_test, inner.argsort())[1])
-    by_node = {"missing": missing, "score": score, "has_gaps": has_gaps, "log_p": log_p, "headroom": headroom}
-    return {"split_start": offsets(n_tests), "splits": table, **by_node}
+        inner, table, found = _finished(plan, MadeSplits(*drain(made)), parent, weight)
+    fields: dict[str, Any] = {}
+    for name, blank in blanks.items():
+        fields[name] = np.full(len(parent), blank)
+        if len(values := found.pop(name, ())):
+            fields[name][inner] = values
+    return {"splits": table, "split_start": offsets(fields.pop("n_tests")), **fields}
 
 
-def placed(plan: Plan, table: SplitTable, own: Ints, above_cut: Floats) -> SplitTable:
-    """A table in which the splitter has placed the cuts of the `own` splits, given `ChosenSplits.above_cut`."""
+def _finished(plan: Plan, made: MadeSplits, parent: Ints, weight: Floats) -> tuple[Ints, SplitTable, dict[str, Array]]:
+    """The nodes that are split, all their tests in the order of the nodes' ids, and what else each one has."""
+    inner, first_test = made.id, offsets(made.n_tests)
+    table = SplitTable(
+        made.feature, made.by_category, made.otherwise, offsets(made.n_points), made.points, made.branches
+    )
+    headroom = place_cuts(plan, table, first_test[:-1], made.above_cut)
+    if plan.categorical_splitter.groups_categories and plan.categorical.any():
+        first_child, is_first = np.empty(len(parent), np.int64), lengths(parent).nonzero()[0] + 1
+        first_child[parent[is_first]] = is_first  # Siblings are numbered together.
+        _send_unseen_to_heavier(table, first_test[:-1], weight, first_child[inner])
+    if (lengths(inner) <= 0).any():  # Some level came in several portions.
+        table = table.take(select(first_test, inner.argsort())[1])
+    has_gaps = np.add.reduceat(made.known, offsets(made.n_branches)[:-1]) < weight[inner] * SLACK
+    as_made = {name: getattr(made, name) for name in ("missing", "score", "log_p", "n_tests")}
+    return inner, table, {"headroom": headroom, "has_gaps": has_gaps, **as_made}
+
+
+def place_cuts(plan: Plan, table: SplitTable, own: Ints, above_cut: Floats) -> Floats:
+    """Let the splitter move the cuts of a table's `own` splits, given `ChosenSplits.above_cut`.
+
+    Returns for each of those the least distance from a cut up to the next value; 0 if it has no such cut.
+    """
     start, point = select(table.start, own)
-    is_cut = ~np.isnan(above_cut)
-    if not is_cut.any():
-        return table
-    point, high, feature = point[is_cut], above_cut[is_cut], table.feature[own].repeat(lengths(start))[is_cut]
-    low, points = table.points[point], table.points.copy()
-    with blame(plan.numeric_splitter):
-        cuts = np.array(plan.numeric_splitter.place(feature, low, high), float)
-        if not ((low <= cuts) & (cuts < high)).all():
-            raise StrategyError("it must place each cut at or above `low`, and below `high`")
-    for position, described in enumerate(plan.schema.features):
-        if described.is_time or described.kind is Kind.ORDERED:
-            at = feature == position
-            cuts[at] = _round_down(described, cuts[at], low[at])
-    points[point] = cuts
-    return table._replace(points=points)
-
-
-def _headroom(table: SplitTable, own: Ints, above_cut: Floats) -> Floats:
-    """For each of the `own` splits, the least distance from a cut up to the next value; 0 if it has no such cut."""
-    start, point = select(table.start, own)
-    least, is_cut = filled(len(own), np.inf), (above_cut == above_cut).nonzero()[0]
-    np.minimum.at(least, owners(start)[is_cut], above_cut[is_cut] - table.points[point[is_cut]])
+    split, least = owners(start), filled(len(own), np.inf)
+    every = (above_cut == above_cut).nonzero()[0]
+    for first in range(0, len(every), _PLACED_TOGETHER):
+        some = every[first : first + _PLACED_TOGETHER]
+        feature, low, high = table.feature[own[split[some]]], table.points[point[some]], above_cut[some]
+        with blame(plan.numeric_splitter):
+            cuts = np.array(plan.numeric_splitter.place(feature, low, high), float)
+            if not ((low <= cuts) & (cuts < high)).all():
+                raise StrategyError("it must place each cut at or above `low`, and below `high`")
+        for position, described in enumerate(plan.schema.features):
+            if described.is_time or described.kind is Kind.ORDERED:
+                at = feature == position
+                cuts[at] = _round_down(described, cuts[at], low[at])
+        table.points[point[some]] = cuts
+        np.minimum.at(least, split[some], high - cuts)
     return np.where(np.isfinite(least), least, 0.0)
 
 

@@ -10,15 +10,13 @@ from dtframework.engine.plan import Plan
 from dtframework.engine.recording import TreeRecorder
 from dtframework.engine.routing import route
 from dtframework.engine.search import ChosenSplits, SplitSearch, sample_features
-from dtframework.nodes.bounds import bounded
-from dtframework.nodes.store import NodeStore
 from dtframework.sources.base import Source
 from dtframework.stopping.base import Frontier
 
 
 @np.errstate(all="ignore")
-def grow(plan: Plan, source: Source, start: Start, progress: Callable[[float], None] | None = None) -> NodeStore:
-    """Grow a tree, or a subtree, from a source that holds its first node."""
+def grow(plan: Plan, source: Source, start: Start, progress: Callable[[float], None] | None = None) -> TreeRecorder:
+    """Grow a tree, or a subtree, from a source that holds its first node. `finish` makes a tree of the records."""
     recorder, forced = TreeRecorder(plan, start.other_leaves, forced=bool(start.forced)), start.forced
     pending = [(source, recorder.root(start.context))]
     while pending:
@@ -47,7 +45,7 @@ def grow(plan: Plan, source: Source, start: Start, progress: Callable[[float], N
         pending += [(part, children.take(span)) for part, span in reversed(portions)]  # The last is popped first.
     if progress:
         progress(1.0)
-    return bounded(plan.with_rows(recorder.finish()), plan.objective, (start.context.low, start.context.high))
+    return recorder
 
 
 def _best_splits(plan: Plan, source: Source, frontier: Frontier, recorder: TreeRecorder) -> ChosenSplits:

@@ -1,7 +1,6 @@
 """What the engine is asked to do: strategies prepared for one tree, and what follows from their declarations."""
 
 import functools
-from collections.abc import Callable
 
 import attrs
 import numpy as np
@@ -14,7 +13,6 @@ from dtframework.data import Kind, Schema
 from dtframework.errors import blame
 from dtframework.missing.base import MissingValuePolicy
 from dtframework.nodes.bounds import constraints_with
-from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective
 from dtframework.sources.base import Items, Need, Shortcuts
 from dtframework.splitters.base import Splitter
@@ -28,7 +26,6 @@ class Plan:
     Attributes:
         max_features: How many random features each node tries; None for all.
         spreads: Whether some rows may be split into fractions.
-        with_rows: Lets the grown tree fetch its rows again, if the criterion needs them for a loss.
     """
 
     schema: Schema
@@ -40,7 +37,6 @@ class Plan:
     policy: MissingValuePolicy
     max_features: int | None
     spreads: bool
-    with_rows: Callable[[NodeStore], NodeStore] = lambda store: store
 
     @functools.cached_property
     def row_criterion(self) -> RowCriterion | None:

@@ -1,12 +1,13 @@
 """Why this split? The best split of every feature at one node, as people work it out by hand."""
 
+import copy
 from typing import Any
 
 import numpy as np
 
 from dtframework import metrics
 from dtframework.arrays import Floats
-from dtframework.engine.finishing import placed
+from dtframework.engine.finishing import place_cuts
 from dtframework.engine.plan import Plan
 from dtframework.engine.recording import TreeRecorder
 from dtframework.engine.routing import route
@@ -68,7 +69,7 @@ def rank_splits(plan: Plan, source: Source, context: NodeContext) -> Ranking:
             children, left_out = sums.get(position, (frontier.sums, 0 * frontier.sums[0]))
             if position in sums:
                 best = search.chosen(search.of_items[items[search.of_items] == position])
-                table = placed(plan, best.splits.table, np.arange(1), best.above_cut)
+                place_cuts(plan, table := best.splits.table, np.arange(1), best.above_cut)
                 conditions = branch_conditions(feature, decode_split(schema, table, 0, best.placement[0]))
                 record["split"] = " | ".join(f"{c.test(_MOST_LISTED)} {c.aside()}".strip() for c in conditions)
                 record["score"] = float(finalists.score[0, position])
@@ -81,7 +82,8 @@ def rank_splits(plan: Plan, source: Source, context: NodeContext) -> Ranking:
             else:
                 value = np.reshape(plan.criterion.value(children), (len(children), -1)) + (centre if centre.size else 0)
                 if plan.row_criterion and position in sums:
-                    value = source.partition(best.splits, route(plan, source, frontier, best)[0]).summarise().value
+                    spare = copy.copy(source)  # A source can be divided only once.
+                    value = spare.partition(best.splits, route(plan, spare, frontier, best)[0]).summarise().value
                 record["weights"] = dict(zip(branches, (plan.criterion.weight(children) / unit).tolist(), strict=False))
                 record["values"] = dict(
                     zip(branches, (value[:, 0] if value.shape[1] == 1 else value).tolist(), strict=False)

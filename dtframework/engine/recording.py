@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Floats, Ints, lengths
+from dtframework.arrays import Array, Bools, Floats, Ints, filled, lengths
 from dtframework.engine.constraining import bounds_of_children
 from dtframework.engine.finishing import MadeSplits, fields_of_splits
 from dtframework.engine.plan import Plan
@@ -19,6 +19,7 @@ from dtframework.nodes.totals import Totals
 from dtframework.sources.base import Source
 from dtframework.stopping.base import Frontier, Growth, as_mask
 
+_NO_TESTS = np.empty(0)
 _SUMMARISED_TOGETHER = 1 << 15  # Sums. Waiting for this many spares small levels their own calls of the criterion.
 
 
@@ -98,11 +99,12 @@ class TreeRecorder:
 
         `known` is the weight that each branch takes of the rows that have a value.
         """
-        (node, table, _), n_branches = chosen.splits, lengths(chosen.splits.start)
-        log_p = None
-        if self.plan.criterion.compares_p_values and chosen.merit is not None:
-            log_p = np.minimum(-chosen.merit[node, table.feature], 0)
-        self._splits.append(MadeSplits(frontier.id[node], chosen.score, chosen.above_cut, router, known, log_p))
+        (node, table, _), log_p = chosen.splits, _NO_TESTS
+        if self.plan.criterion.compares_p_values:
+            merit = filled(len(node), np.nan) if chosen.merit is None else chosen.merit[node, table.feature]
+            log_p = np.minimum(-merit, 0)
+        self._splits.append(made := MadeSplits.of(frontier.id[node], chosen, log_p, router, known))
+        n_branches = made.n_branches
         parent = node.repeat(n_branches)
         context = frontier.context.below(parent, table.feature.repeat(n_branches), chosen.merit)
         if chosen.sums is not None:
@@ -140,7 +142,7 @@ class TreeRecorder:
         loss = unit * np.concatenate([summary.loss for summary in self._summaries])  # The weights' scale must not show.
         weight = unit * np.concatenate([summary.weight for summary in self._summaries])
         gain = self._gains(np.concatenate([split.score for split in self._splits]), weight[ids])
-        n_branches = np.concatenate([lengths(split.router.child_start) for split in self._splits])
+        n_branches = np.concatenate([split.n_branches for split in self._splits])
         fields: list[Array] = [above[ids], gain, n_branches, loss[ids], np.bincount(above[1:], loss[1:], len(ids))]
         if self.other_leaves:  # The rest of the tree stands in as one split above the root, which used up leaves.
             rest = (-2, gain.max(), self.other_leaves + 1, 0.0, 0.0)
@@ -155,6 +157,7 @@ class TreeRecorder:
             dropped |= vetoed
         return ids[dropped]
 
+    @np.errstate(all="ignore")
     def finish(self) -> NodeStore:
         """The finished tree. This uses the records up."""
         plan, count, schema = self.plan, self.count, self.plan.schema

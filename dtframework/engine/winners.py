@@ -45,9 +45,10 @@ class Winners(NamedTuple):
     def splits(self, some: Ints, categorical: Bools) -> tuple[Splits, Floats]:
         """Some winners as splits, given which features are `categorical`. Also gives `ChosenSplits.above_cut`."""
         count, room = len(some), len(self.branches.values)
-        whole, above = np.empty((5, count + 1), np.int64), np.empty(room)
-        tests = whole[0, :-1], np.empty(count, bool), whole[1, :-1], whole[2], np.empty(room), np.empty(room, np.int64)
-        splits = Splits(whole[3, :-1], SplitTable(*tests), whole[4])
+        feature, otherwise, node = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.int64)
+        start, child_start, above = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64), np.empty(room)
+        tests = feature, np.empty(count, bool), otherwise, start, np.empty(room), np.empty(room, np.int64)
+        splits = Splits(node, SplitTable(*tests), child_start)
         used = _as_splits(some, self.item, self.n_branches, self.branches, categorical, splits, above)
         table = SplitTable(*tests[:4], tests[4][:used].copy(), tests[5][:used].copy())
         return Splits(splits.node, table, splits.start), above[:used].copy()

@@ -107,8 +107,8 @@ def evidence_per_weight(evidence: Floats, weight: Floats) -> Floats:
 
 def drain(parts: list[Any]) -> list[Any]:
     """Join tuples of arrays field by field. It empties the list, so that a large tree is never held twice."""
-    fields = [list(field) for field in zip(*parts, strict=True)]
     first = _first_sharing(parts)
+    fields = [list(field) if first[at] == at else [] for at, field in enumerate(zip(*parts, strict=True))]
     parts.clear()
     joined: list[Array] = []
     for at, field in enumerate(fields):

@@ -230,7 +230,10 @@ class MemorySource(Source):
         if partition.has_spread:
             partition.share[:] = router.share
             self._route(partition.route_missing, router)
-        return type(self)(self.layout, _Parents(self.sorted, large, splits.node, partition, 0, len(partition.share)))
+        parents = _Parents(self.sorted, large, splits.node, partition, 0, len(partition.share))
+        children = type(self)(self.layout, parents)
+        vars(self).clear()  # A caller that still holds this source must not hold its memory.
+        return children
 
     def portions(self) -> Sequence[tuple[Source, slice]]:
         """Spread rows multiply, so children that together outgrow the data come in several portions."""

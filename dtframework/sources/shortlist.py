@@ -26,7 +26,7 @@ from dtframework.sources.sweeps import (
     gauge_of,
 )
 from dtframework.sources.terms import Terms
-from dtframework.support.intrinsics import int64
+from dtframework.support.intrinsics import int64, prefetch
 
 U = np.uint64
 SPARE_CUTS = 256
@@ -149,6 +149,9 @@ def _shortlist(
                 continue
             feature = spans[item, FEATURE]
             entries = scratch.bins if columns.bins[feature] else level.entries
+            if item + 1 < n_items and not columns.bins[spans[item + 1, FEATURE]]:  # The next column is far away.
+                for cell in range(spans[item + 1, FIRST], min(spans[item + 1, TAIL], spans[item + 1, FIRST] + 256), 8):
+                    prefetch(level.entries.cells, cell)
             if columns.categorical[feature] and spans[item, FIRST] < spans[item, END]:
                 order_by_mean(entries, spans[item, FIRST], spans[item, END], tally, scratch.ordering)
             fewest = least[at, min(feature, least.shape[1] - 1)]

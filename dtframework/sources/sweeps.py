@@ -24,16 +24,22 @@ _EPSILON = float(np.finfo(float).eps)
 
 
 class Classes(NamedTuple):
-    """Room for the classes that a node has `held`, and by class: weights missing, left and right; terms by side."""
+    """Room for the classes that a node has `held`, and for figures by class.
+
+    Those are `weights` missing, left and right; `terms` by side; and `shares` of the node and of an item with gaps.
+    """
 
     held: Ints
     weights: Ints
     terms: Floats
+    shares: Floats
 
     @classmethod
     def of(cls, count: int) -> "Classes":
         """For so many classes."""
-        return cls(np.empty(count + 1, np.int64), np.zeros((3, count), np.int64), np.empty((2, count)))
+        return cls(
+            np.empty(count + 1, np.int64), np.zeros((3, count), np.int64), np.empty((2, count)), np.empty((2, count))
+        )
 
 
 class Gauge(NamedTuple):
@@ -86,6 +92,8 @@ def gauge_of(entries: Entries, tally: Floats, quadratic: bool, terms: Terms, cla
     if quadratic and len(tally) == 3:
         return Gauge(weight, n_held, TIE * weight / 2, 0.0, tally[0] * tally[1] / weight)
     if quadratic:
+        for at in range(n_held):
+            classes.shares[0, classes.held[at]] = tally[classes.held[at]] / weight
         return Gauge(weight, n_held, TIE, 0.0, 1 - squares / (weight * weight))
     if terms.bits:
         return Gauge(weight, n_held, TIE, 2 * (n_held + 1) * terms.error, 0.0)
@@ -134,19 +142,23 @@ def by_class_squares(entries: Entries, tally: Floats, gauge: Gauge, classes: Cla
     Moving a cell changes the `sum of excess²` by an amount that follows from its own class's excess and from the
     `sum of excess * share`. Weights are integers here, as in `by_terms`, so that their sums do not drift.
     """
-    cells, missing, left, share = entries.cells, classes.weights[0], classes.weights[1], classes.terms[0]
-    unit, whole, n_left = WHOLE_NODE / gauge.weight, 0.0, 0
-    for at in range(sweep.end, sweep.tail):
-        missing[entries.slot[cells[U(at)] & ENTRY]] += int64(unit * entries.values[cells[U(at)] & ENTRY, 0])
-    for label in classes.held[: gauge.n_held]:
-        left[label] = missing[label] * (sweep.side == LEFT)
-        share[label] = max(unit * tally[label] - missing[label] * (sweep.side == APART), 0.0)
-        whole, n_left, missing[label] = whole + share[label], n_left + left[label], 0
-    squares, along, alike, inverse = 0.0, 0.0, 0.0, 1 / whole
-    for label in classes.held[: gauge.n_held]:
-        share[label] *= inverse
-        excess = left[label] - n_left * share[label]
-        squares, along, alike = squares + excess * excess, along + excess * share[label], alike + share[label] ** 2
+    cells, missing, left = entries.cells, classes.weights[0], classes.weights[1]
+    unit, share, n_left = WHOLE_NODE / gauge.weight, classes.shares[int64(sweep.end < sweep.tail)], 0
+    whole, squares, along, alike = float(WHOLE_NODE), 0.0, 0.0, 1 - gauge.perfect
+    for at in range(gauge.n_held):
+        left[U(classes.held[at])] = 0
+    if sweep.end < sweep.tail:
+        whole, alike = 0.0, 0.0
+        for at in range(sweep.end, sweep.tail):
+            missing[entries.slot[cells[U(at)] & ENTRY]] += int64(unit * entries.values[cells[U(at)] & ENTRY, 0])
+        for label in classes.held[: gauge.n_held]:
+            left[label] = missing[label] * (sweep.side == LEFT)
+            share[label] = max(unit * tally[label] - missing[label] * (sweep.side == APART), 0.0)
+            whole, n_left, missing[label] = whole + share[label], n_left + left[label], 0
+        for label in classes.held[: gauge.n_held]:
+            share[label] /= whole
+            excess = left[label] - n_left * share[label]
+            squares, along, alike = squares + excess * excess, along + excess * share[label], alike + share[label] ** 2
     bar, cell = best.gain + gauge.rounding, cells[sweep.first]
     for cut in range(sweep.first + 1, sweep.high + 1):
         if sweep.end - sweep.first > BEYOND_CACHE:
@@ -159,9 +171,9 @@ def by_class_squares(entries: Entries, tally: Floats, gauge: Gauge, classes: Cla
         product, previous, cell = n_left * (whole - n_left), cell, cells[U(cut)]
         if (squares > bar * product) & (cell ^ previous > ENTRY) and cut >= sweep.low:
             # A side of next to no weight would magnify the rounding, but it cannot gain more than twice that weight.
-            lighter = min(n_left, whole - n_left) * inverse
+            lighter = min(n_left, whole - n_left) / whole
             gain = min(squares / product, 2 * lighter)
-            if lighter > TIE and gain > bar:
+            if lighter > 0 and gain > bar:
                 best = _with_cut(best, cut, gain, 0.0)
                 bar = best.gain + gauge.rounding
     return best
