@@ -6,26 +6,21 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import attrs
-import numpy as np
 
 from dtframework import default, presets, registry
-from dtframework.building import planning, running
+from dtframework.building import planning, regrowing, running
 from dtframework.constraints.base import Constraint
 from dtframework.criteria.base import SplitCriterion
 from dtframework.data import Dataset, Schema, Task, make_dataset
 from dtframework.data.backends import backend_for
 from dtframework.data.sampling import Sampling
 from dtframework.data.weighting import class_weights, cost_matrix
-from dtframework.engine import ranking
-from dtframework.engine.guided import Forced, Start
+from dtframework.engine.guided import Start
 from dtframework.errors import DataError, StrategyError, blame
 from dtframework.missing.base import MissingValuePolicy
 from dtframework.nodes import editing
-from dtframework.nodes.bounds import bounded
 from dtframework.nodes.node import Node, Split
-from dtframework.nodes.replay import refitted, with_rows, without_rows
 from dtframework.nodes.rowwise import refuse_partitions
-from dtframework.nodes.shrinkage import refitted_and_shrunk
 from dtframework.nodes.store import NodeStore
 from dtframework.nodes.summary import Objective
 from dtframework.pruning.base import Pruner, Training, as_pruner
@@ -273,31 +268,8 @@ class Builder:
             if _columns(again.schema) != _columns(tree.schema):
                 raise DataError(f"With {', '.join(options)} the columns are not the tree's own. Build a new tree.")
         node = tree.node(at)
-        if node.id and tree.recipe.get("constraints", []) != registry.describe(planning.constraints(self)):
-            raise StrategyError(
-                "This Builder's constraints are not those that the tree was grown with, so neither would hold for all "
-                "of it. Give it the same ones, or grow from the root."
-            )
-        store = tree.collapse(node).store  # The node keeps its id: all that goes comes after it.
-        dataset = self._rows_for(store, data, target, side, sampling)
-        objective = self.objective(dataset)
-        store = attrs.evolve(store, class_weight=objective.class_weight, costs=objective.costs)
-        store = refitted(store, objective, dataset)
-        rows = editing.rows_at(store, dataset, node.id)
-        forced = None if split is None else Forced.of(store, split)
-        start = Start.at(store, objective, node.id, planning.root_context(self, dataset), forced)
-        # Forcing what the search chooses anyway must change neither its surrogates nor the pruner's tuning.
-        is_own = forced and split in (node.split, node.feature)
-        subtree = running.run(self, rows, objective, start._replace(forced=None)) if is_own else None
-        if subtree is not None and split in (subtree.root.split, subtree.root.feature):
-            subtree = subtree.with_store(attrs.evolve(subtree.store, forced=np.arange(subtree.n_nodes) == 0))
-        else:
-            subtree = running.run(self, rows, objective, start)
-        store, recipe = with_rows(editing.grafted(store, node.id, subtree.store), objective, dataset), subtree.recipe
-        if node.id and "shrinkage" in recipe:  # One strength serves the whole tree, and the tree's own comes first.
-            strength = recipe["shrinkage"] = tree.recipe.get("shrinkage", recipe["shrinkage"])
-            store = refitted_and_shrunk(store, objective, dataset, strength)
-        return Tree(without_rows(bounded(store, objective)), recipe)
+        regrowing.check_constraints(self, tree, node)
+        return regrowing.regrown(self, tree, node, self._rows_for(tree.store, data, target, side, sampling), split)
 
     def rank_splits(
         self, data: Any, target: Any = None, *, tree: Tree | None = None, at: Any = 0, **options: Any
@@ -326,16 +298,9 @@ class Builder:
             tree = self.build(data, target, **options)
         node = at if isinstance(at, Node) else None if tree is None else tree.node(at)
         if node is None:
-            rows = dataset = self.dataset(data, target, copy=False, **options)
-        else:
-            sampling = {name: options.get(name) for name in Sampling._fields}
-            dataset = self._rows_for(node.store, data, target, options.get("side"), sampling)
-            rows = editing.rows_at(node.store, dataset, node.id)
-        objective, context = self.objective(dataset), planning.root_context(self, dataset)
-        if node is not None:
-            context = Start.at(node.store, objective, node.id, context, None).context
-        with planning.workers(self) as workers:
-            return ranking.rank_splits(*planning.prepared(self, rows, objective, workers), context)
+            return regrowing.ranked(self, self.dataset(data, target, copy=False, **options), None)
+        sampling = {name: options.get(name) for name in Sampling._fields}
+        return regrowing.ranked(self, self._rows_for(node.store, data, target, options.get("side"), sampling), node)
 
     def _rows_for(self, store: NodeStore, data: Any, target: Any, side: Any, sampling: dict[str, Any]) -> Dataset:
         """Data encoded under a tree's schema, and checked as `dataset` checks it."""

@@ -19,7 +19,7 @@ from dtframework.nodes.summary import Objective
 from dtframework.sources.base import Source
 from dtframework.sources.chunks import Chunks
 from dtframework.sources.memory import MemorySource
-from dtframework.sources.rows import RowSource
+from dtframework.sources.row_source import RowSource
 from dtframework.stopping import MaxDepth, MinSamplesLeaf
 from dtframework.stopping.base import StoppingRule, alternatives
 from dtframework.support.workers import Workers

@@ -126,7 +126,7 @@ def _renumber(cells: Array, entry_of: Ints, reorders: bool, out: Array) -> bool:
         count += U(entry >= 0)
     steps = count // U(8)  # Beyond so many, a full sort is quicker.
     for at in range(U(1), count if reorders else U(0)):
-        cell, place = out[at], at
+        cell, place = out[at], U(at)
         while place and out[place - U(1)] > cell and steps:
             out[place], out[place - U(1)], place, steps = out[place - U(1)], cell, place - U(1), steps - U(1)
         if not steps:

@@ -52,9 +52,9 @@ class MadeSplits(NamedTuple):
     def of(cls, ids: Ints, chosen: ChosenSplits, log_p: Floats, router: Router, known: Floats) -> "MadeSplits":
         """From what the search chose and the policy made of it."""
         feature, by_category, otherwise, start, points, branches = router.splits
-        by_node = ids, chosen.score, log_p, router.missing, lengths(router.child_start)
-        tests = lengths(start), feature, by_category, otherwise, points, branches
-        return cls(*by_node, known, lengths(router.split_start), chosen.above_cut, *tests)
+        n_branches, n_tests = lengths(router.child_start), lengths(router.split_start)
+        by_test = lengths(start), feature, by_category, otherwise, points, branches
+        return cls(ids, chosen.score, log_p, router.missing, n_branches, known, n_tests, chosen.above_cut, *by_test)
 
 
 def fields_of_splits(plan: Plan, made: list[MadeSplits], parent: Ints, weight: Floats) -> dict[str, Any]:

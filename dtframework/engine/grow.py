@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from dtframework.engine import stopping
+from dtframework.engine.gaps import route
 from dtframework.engine.guided import Start, force
 from dtframework.engine.plan import Plan
 from dtframework.engine.recording import TreeRecorder
-from dtframework.engine.routing import route
 from dtframework.engine.search import ChosenSplits, SplitSearch, sample_features
 from dtframework.sources.base import Source
 from dtframework.stopping.base import Frontier

@@ -9,7 +9,7 @@ import numpy as np
 from dtframework.arrays import Array, Floats, Ints, filled, lean, lengths, owners
 from dtframework.data import Kind
 from dtframework.engine.groupings import Grouped
-from dtframework.engine.rows import RowBatch
+from dtframework.engine.row_scoring import RowBatch
 from dtframework.engine.scoring import CandidateScorer, Tallies
 from dtframework.engine.winners import Winners
 from dtframework.errors import StrategyError, blame
@@ -18,7 +18,7 @@ from dtframework.sources.base import AROUND_CUT, Items, Need, Shortcuts, Source,
 from dtframework.splitters.base import CutsAt, EveryCut, Groupings, ValueSums
 
 
-class Counts(NamedTuple):
+class ItemCounts(NamedTuple):
     """By item, its number of distinct values, and the logarithm of its number of cuts. Threads never share an item."""
 
     n_values: Ints
@@ -33,7 +33,12 @@ class BatchSearch:
     """
 
     def __init__(
-        self, source: Source, items: Items, shortcuts: Shortcuts, scorer: CandidateScorer, counts: Counts | None = None
+        self,
+        source: Source,
+        items: Items,
+        shortcuts: Shortcuts,
+        scorer: CandidateScorer,
+        counts: ItemCounts | None = None,
     ) -> None:
         self._source, self._items, self._shortcuts, self._scorer = source, items, shortcuts, scorer
         plan, self._counts = scorer.plan, counts
@@ -112,7 +117,8 @@ class BatchSearch:
             placement, n_branches = filled(len(won), LEFT_OUT), filled(len(won), count)
         else:
             placement, n_branches = placement[won], count + (placement[won] == count)
-        log_tried, tallies = filled(len(won), np.nan) if log_tried is None else log_tried[won], ()
+        log_tried = filled(len(won), np.nan) if log_tried is None else log_tried[won]
+        tallies: tuple[Tallies, ...] = ()
         if scorer.detailed or scorer.plan.constraints_for["bounds"]:
             tallies = (candidates if len(won) == len(score) else candidates.take(won),)
         item = candidates.item[won]

@@ -8,9 +8,9 @@ import numpy as np
 from dtframework import metrics
 from dtframework.arrays import Floats
 from dtframework.engine.finishing import place_cuts
+from dtframework.engine.gaps import route
 from dtframework.engine.plan import Plan
 from dtframework.engine.recording import TreeRecorder
-from dtframework.engine.routing import route
 from dtframework.engine.search import SplitSearch
 from dtframework.errors import blame
 from dtframework.nodes.context import NodeContext

@@ -135,7 +135,7 @@ class CandidateScorer:
             by_node = np.full(len(self.scale), -np.inf)
             np.maximum.at(by_node, cuts.node, best)
             best = by_node.take(cuts.node)
-        return best - 4 * TIE * np.maximum(self.scale.take(cuts.node), np.abs(best))  # type: ignore[no-any-return]
+        return best - 4 * TIE * np.maximum(self.scale.take(cuts.node), np.abs(best))
 
     def placed_scores(self, candidates: Tallies, by_rules: bool = True) -> tuple[Floats, Ints | None]:
         """The candidates' scores, and the placement of missing rows that gave each, if any were placed."""

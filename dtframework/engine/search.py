@@ -10,7 +10,7 @@ from dtframework.arrays import Array, Bools, Floats, Ints, filled, lengths
 from dtframework.criteria.base import Finalists
 from dtframework.engine.constraining import allowed_features, sums_of_children
 from dtframework.engine.plan import Plan
-from dtframework.engine.proposals import BatchSearch, Counts
+from dtframework.engine.proposals import BatchSearch, ItemCounts
 from dtframework.engine.scoring import CandidateScorer
 from dtframework.engine.ties import first_best
 from dtframework.engine.winners import Winners
@@ -74,7 +74,7 @@ class SplitSearch:
         shortcuts = plan.shortcuts._replace(every_feature=True) if detailed else plan.shortcuts
         self.scorer = scorer = CandidateScorer(plan, frontier, shortcuts.every_feature)
         self._wanted, size = allowed_features(plan, frontier.context, wanted), len(frontier.rows) * scorer.width
-        self._counts = Counts(np.zeros(size, np.int64), np.zeros(size)) if scorer.detailed else None
+        self._counts = ItemCounts(np.zeros(size, np.int64), np.zeros(size)) if scorer.detailed else None
         found = self._search(self._wanted, shortcuts)
         if (again := self._unsettled()) is not None:
             found += self._search(again, shortcuts._replace(quadratic=False, terms=None))

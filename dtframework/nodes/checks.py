@@ -157,7 +157,7 @@ def _check_branches(store: NodeStore) -> None:
     listed = splits.by_category & (n_points > 0)
     _require((splits.otherwise >= np.where(listed, STOP, 0)) & (splits.otherwise < n_children[node]), absent, node)
 
-    # `Split` and the shortcuts of routing take a node's own cuts to lead to branches 0, 1, 2 and so on.
+    # `Split` and the routing table take a node's own cuts to lead to branches 0, 1, 2 and so on.
     own = store.split_start[node] == np.arange(len(node))
     shuffled = "must send the intervals between its cuts to its branches in order"
     _require(~own | listed | (splits.otherwise == n_points), shuffled, node)

@@ -92,7 +92,8 @@ class NodeContext:
         state = self._records[node.ravel(), _SEED]
         for column in columns:
             _mix_in(state, column.astype(U).ravel())
-        return (state >> U(11)).reshape(node.shape) * 2.0**-53
+        uniform: Floats = (state >> U(11)).reshape(node.shape) * 2.0**-53
+        return uniform
 
 
 @lean

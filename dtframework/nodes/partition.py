@@ -177,6 +177,13 @@ def _without_value(router: Router, values: Matrix, weight: Floats, out: Partitio
                     out.weight[U(base + taken)] += weight[U(entry)] if len(weight) else 1.0
 
 
+@inner
+def is_plain_fork(partition: Partition, node: int) -> bool:
+    """Whether each of a node's entries goes wholly to one of its first two children. None stops, and none is spread."""
+    child = partition.child_start[node]
+    return bool(partition.entries[child] + partition.entries[child + 1] == partition.end[node] - partition.first[node])
+
+
 @lean
 def _divide(partition: Partition, low: int, out: Flow, cursor: Ints, place: Ints) -> None:
     flow, taken = partition.flow, partition.branch
@@ -186,10 +193,7 @@ def _divide(partition: Partition, low: int, out: Flow, cursor: Ints, place: Ints
         lowest, highest = max(base, 0), min(after, len(cursor))
         if lowest >= highest:
             continue
-        if (
-            highest - lowest == after - base == 2
-            and partition.entries[child] + partition.entries[child + 1] == end - first
-        ):
+        if highest - lowest == after - base == 2 and is_plain_fork(partition, node):
             left, right = cursor[base], cursor[base + 1]  # The usual case, with its two cursors in registers.
             for entry in range(U(first), U(end)):
                 at = left + (right - left) * taken[entry]

@@ -9,7 +9,7 @@ from dtframework.data import labels_array
 from dtframework.data.matrix import Matrix
 from dtframework.errors import DataError
 from dtframework.nodes.measure import decide
-from dtframework.nodes.routing import Router, Shortcuts, blend, descend, spread
+from dtframework.nodes.routing import Router, RoutingTable, blend, descend, spread
 from dtframework.nodes.splits import REFUSE
 from dtframework.nodes.store import NodeStore
 from dtframework.support.workers import Workers
@@ -53,7 +53,7 @@ def node_predictions(store: NodeStore) -> Array:
 def stops(store: NodeStore, values: Floats) -> Stops:
     """Route `(rows, features)` encoded values."""
     matrix, node, value = Matrix.of(values), np.empty(len(values), np.int64), store.summary.value
-    if not _descend(store.router, store.shortcuts, matrix, node):
+    if not _descend(store.router, store.routing_table, matrix, node):
         return Stops(node, _NO_ROWS, value[:0])
     rows = (node < 0).nonzero()[0]
     for row in rows[store.missing[~node[rows]] == REFUSE][:1]:
@@ -64,10 +64,10 @@ def stops(store: NodeStore, values: Floats) -> Stops:
     return Stops(node, rows, mixed)
 
 
-def _descend(router: Router, shortcuts: Shortcuts, values: Matrix, node: Ints) -> int:
+def _descend(router: Router, table: RoutingTable, values: Matrix, node: Ints) -> int:
     def part(rows: range) -> int:
         lanes = np.empty((2, _LOCKSTEP), np.int64)
-        return descend(router, shortcuts, values, rows.start, node[rows.start : rows.stop], lanes)
+        return descend(router, table, values, rows.start, node[rows.start : rows.stop], lanes)
 
     if len(node) < 2 * _WORTH_A_THREAD:
         return part(range(len(node)))

@@ -27,7 +27,7 @@ class Router(NamedTuple):
     share: Floats
 
 
-class Shortcuts(NamedTuple):
+class RoutingTable(NamedTuple):
     """`step` as a table, for prediction: a node's value picks a slot in `target`, from `first_slot[node]` on.
 
     Slot 0 is for a missing value. Slots 1 and 2 are either side of `cut`; or if `cut` is NaN, slot 1 is for an
@@ -42,7 +42,7 @@ class Shortcuts(NamedTuple):
     target: Ints
 
     @classmethod
-    def of(cls, router: Router) -> "Shortcuts":
+    def of(cls, router: Router) -> "RoutingTable":
         """Tabulate a whole tree's router."""
         return _tabulate(router)
 
@@ -109,7 +109,7 @@ def _target(router: Router, node: int, branch: int) -> int:
 
 
 @kernel
-def _tabulate(router: Router) -> Shortcuts:
+def _tabulate(router: Router) -> RoutingTable:
     splits, count = router.splits, len(router.missing)
     feature, cut, last_slot = np.zeros(count, np.uint32), np.full(count, np.nan), np.zeros(count, np.int32)
     first_slot, slots = np.empty(count, np.uint32), 0
@@ -136,11 +136,11 @@ def _tabulate(router: Router) -> Shortcuts:
             else:
                 branch = follow(splits, split, slot - 2.0)
             target[first + slot] = _target(router, node, branch)
-    return Shortcuts(feature, cut, first_slot, last_slot, target)
+    return RoutingTable(feature, cut, first_slot, last_slot, target)
 
 
 @lean
-def descend(router: Router, shortcuts: Shortcuts, values: Matrix, first: int, stop: Ints, lanes: Ints) -> int:
+def descend(router: Router, table: RoutingTable, values: Matrix, first: int, stop: Ints, lanes: Ints) -> int:
     """Take rows `first:first + len(stop)` from the root to the node where each stops or would spread.
 
     Returns how many met `SPREAD` or `REFUSE`; for those, `stop` holds `~node`. `lanes`, `(2, n)`, is room for
@@ -148,7 +148,7 @@ def descend(router: Router, shortcuts: Shortcuts, values: Matrix, first: int, st
     """
     rows, nodes, unsettled, n_nodes = lanes[0], lanes[1], 0, len(router.missing)
     stop[:] = 0
-    for block in range(0, len(stop) if shortcuts.last_slot[0] else 0, len(rows)):
+    for block in range(0, len(stop) if table.last_slot[0] else 0, len(rows)):
         end = min(block + len(rows), len(stop))
         count = end - block
         for lane in range(count):
@@ -160,7 +160,7 @@ def descend(router: Router, shortcuts: Shortcuts, values: Matrix, first: int, st
                 )  # Thrown away: reading in order makes the processor fetch ahead.
         while count:
             while count:
-                count = _advance(shortcuts, values, first, stop, rows, nodes, count)
+                count = _advance(table, values, first, stop, rows, nodes, count)
             for row in range(block, end):
                 if stop[U(row)] >= n_nodes:
                     node = stop[U(row)] - n_nodes
@@ -171,17 +171,17 @@ def descend(router: Router, shortcuts: Shortcuts, values: Matrix, first: int, st
 
 
 @inner
-def _advance(shortcuts: Shortcuts, values: Matrix, first: int, stop: Ints, rows: Ints, nodes: Ints, count: int) -> int:
+def _advance(table: RoutingTable, values: Matrix, first: int, stop: Ints, rows: Ints, nodes: Ints, count: int) -> int:
     """Move `count` lanes one level down, and keep those that go on."""
     kept = U(0)
     for lane in range(count):
         row, node = rows[lane], U(nodes[lane])
-        value, cut = value_of(values, first + row, shortcuts.feature[node]), shortcuts.cut[node]
+        value, cut = value_of(values, first + row, table.feature[node]), table.cut[node]
         if cut == cut:
             slot = (value == value) + np.int64(value > cut)
         else:
-            slot = np.int64(min(max(value + 2, 1), shortcuts.last_slot[node]) if value == value else 0)
-        target = shortcuts.target[U(shortcuts.first_slot[node] + slot)]
+            slot = np.int64(min(max(value + 2, 1), table.last_slot[node]) if value == value else 0)
+        target = table.target[U(table.first_slot[node] + slot)]
         stop[U(row)], rows[kept], nodes[kept] = ~target, row, target
         kept += U(target >= 0)
     return int(np.int64(kept))

@@ -10,7 +10,7 @@ import numpy as np
 from dtframework.arrays import Array, Bools, Floats, Ints, kernel, lengths, offsets, select
 from dtframework.data import Schema
 from dtframework.nodes.measure import decide
-from dtframework.nodes.routing import Router, Shortcuts
+from dtframework.nodes.routing import Router, RoutingTable
 from dtframework.nodes.splits import STOP, SplitTable
 from dtframework.nodes.summary import Summary
 from dtframework.support.tolerance import LAST_DIGIT, TIE
@@ -147,9 +147,9 @@ class NodeStore:
         return Router(self.split_start.copy(), splits, self.missing.copy(), self.child_start, self.share.copy())
 
     @functools.cached_property
-    def shortcuts(self) -> Shortcuts:
+    def routing_table(self) -> RoutingTable:
         """The routing data as a table."""
-        return Shortcuts.of(self.router)
+        return RoutingTable.of(self.router)
 
     def router_of(self, nodes: Ints) -> tuple[Router, Ints]:
         """The routing data of just these inner nodes, for `Partition.of`; and their children."""

@@ -11,7 +11,7 @@ from dtframework.arrays import Array, Floats, Ints, inner, lean
 from dtframework.data.codes import Codes
 from dtframework.nodes.flow import Flow
 from dtframework.nodes.totals import Totals
-from dtframework.sources.level import Entries
+from dtframework.sources.entries import Entries
 from dtframework.support.intrinsics import add_vector, only_if, prefetch
 from dtframework.support.workers import Workers
 
@@ -161,7 +161,7 @@ def _add_nodes(
 
 
 @inner
-def _shifted(table: Floats, at: np.uint64, shift: float) -> tuple[float, float]:
+def _shifted(table: Floats, at: int, shift: float) -> tuple[float, float]:
     """A bin's sum and sum of squares, about a centre that is `shift` higher."""
     total = table[at + U(1)] - shift * table[at]
     return total, table[at + U(2)] - shift * (total + table[at + U(1)])

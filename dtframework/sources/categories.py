@@ -8,7 +8,7 @@ from dtframework.arrays import Array, Floats, Ints, inner
 from dtframework.data.sorting import ENTRY, SHIFT
 from dtframework.sources.base import ValueBranches
 from dtframework.sources.cells import is_cut, weight_and_sum
-from dtframework.sources.level import Entries
+from dtframework.sources.entries import Entries
 from dtframework.splitters.subsets import order_by_key
 from dtframework.support.intrinsics import int64, only_if
 
@@ -60,7 +60,7 @@ def list_categories(cells: Array, first: int, end: int, cut: int, values: Floats
         place = U(base + int64(cells[U(cell)] & ENTRY) - first)
         out.values[place], out.branch[place] = values[cells[U(cell)] >> SHIFT], cell >= cut
     count = base + 1
-    for place in range(U(base + 1), U(base + end - first)):
-        out.values[U(count)], out.branch[U(count)] = out.values[place], out.branch[place]
+    for at in range(U(base + 1), U(base + end - first)):
+        out.values[U(count)], out.branch[U(count)] = out.values[at], out.branch[at]
         count += out.values[U(count)] != out.values[U(count - 1)]
     return count

@@ -11,7 +11,7 @@ import numpy as np
 from dtframework.arrays import Array, Floats, Ints, inner, kernel, lean, lengths
 from dtframework.data.sorting import ENTRY
 from dtframework.sources.base import AROUND_CUT, Block, ValueBranches, difference
-from dtframework.sources.level import Entries
+from dtframework.sources.entries import Entries
 from dtframework.splitters.base import ValueSums
 from dtframework.support.intrinsics import only_if
 

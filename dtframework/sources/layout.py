@@ -10,7 +10,7 @@ from dtframework.arrays import Floats, Ints, lengths
 from dtframework.data import Dataset
 from dtframework.nodes.summary import Objective
 from dtframework.sources.base import Items, Need, Shortcuts
-from dtframework.sources.level import Columns
+from dtframework.sources.entries import FeatureColumns, NodeRows
 from dtframework.sources.shortlist import Declared, Scratch
 from dtframework.sources.sorted import SortedColumns
 from dtframework.sources.terms import Terms, is_square
@@ -36,6 +36,7 @@ class Layout:
         is_tiny: Whether the table is `TINY`.
         keeps_histograms: After `arrange`, whether large nodes get histograms of all coded features at once.
         columns: After `arrange`, how each feature is kept.
+        most_categories: The most bins that a categorical feature has; `n_categorical` is how many there are.
     """
 
     def __init__(self, data: Dataset, objective: Objective, workers: Workers, spreads: bool) -> None:
@@ -53,10 +54,12 @@ class Layout:
 
     def _can_subtract(self) -> bool:
         data, criterion = self.data, self.objective.criterion
-        is_default = criterion.default_statistics and (
-            data.schema.classes or (criterion.centred and data.target.ndim == 1)
-        )
-        if not is_default or self.spreads or not (self.is_whole or _are_whole(data.frequency)):
+        is_plain = data.schema.classes or (criterion.centred and data.target.ndim == 1)
+        if (
+            not (is_plain and criterion.default_statistics)
+            or self.spreads
+            or not (self.is_whole or _are_whole(data.frequency))
+        ):
             return False
         class_weight = np.ones(1) if self.objective.class_weight is None else self.objective.class_weight
         return bool(data.weights.min() * class_weight.min() > _LIGHTEST * data.weights.sum() * class_weight.max())
@@ -69,7 +72,7 @@ class Layout:
         bins[bins > self.bins_limit] = 0
         others = (bins == 0).nonzero()[0]
         column[others] = np.arange(len(others))
-        self.columns = Columns(column, bins, self.categorical, codes, encoded.matrix)
+        self.columns = FeatureColumns(column, bins, self.categorical, codes, encoded.matrix)
         self.keeps_histograms = not self.is_tiny and 0 < len(codes.feature) == width - len(others)
         categories = bins[self.categorical].tolist()
         self.most_categories, self.n_categorical = max(categories, default=0), len(categories)
@@ -106,8 +109,10 @@ class Layout:
             features[low:high] for low, high in itertools.pairwise([0, *ends.tolist(), len(features)]) if low < high
         ]
 
-    def scratch(self, n_slots: int, width: int) -> Scratch:
-        """This thread's, for entries with `width` values in one of `n_slots`."""
+    def scratch(self, rows: NodeRows) -> Scratch:
+        """This thread's, for entries like those of some rows."""
+        width = rows.entries.values.shape[1]
+        n_slots = (rows.tally.shape[1] - 1) // width
         key = threading.get_ident(), n_slots, width
         if key not in self._scratch:
             bins = np.zeros(len(self.categorical), np.int64)

@@ -12,7 +12,7 @@ from dtframework.arrays import Array, Bools, Floats, Ints, inner, lean
 from dtframework.data.codes import PER_WORD
 from dtframework.data.sorting import ENTRY, MISSING, SHIFT
 from dtframework.sources.bins import add_to_bins
-from dtframework.sources.level import Columns, Entries, Level
+from dtframework.sources.entries import Entries, FeatureColumns, NodeRows
 from dtframework.support.intrinsics import int64, lowest_bit
 
 U = np.uint64
@@ -36,7 +36,7 @@ class Room(NamedTuple):
     """Space to list one node's items.
 
     Attributes:
-        table: A small node's bins. They are all 0 between nodes.
+        table: A small node's bins. They are all 0 between rows.
         marks: A bit for each bin of a feature, all 0 too.
         used: A list of a feature's bins.
         coded: For the coded items: their columns, their first bins, and the least and greatest codes they may have.
@@ -58,28 +58,30 @@ class Room(NamedTuple):
 
 
 @lean
-def list_items(columns: Columns, level: Level, items: Selection, room: Room, bins: Entries, spans: Ints) -> int:
+def list_items(
+    columns: FeatureColumns, rows: NodeRows, items: Selection, room: Room, bins: Entries, spans: Ints
+) -> int:
     """Write where the items' cells are to `spans`, and those of coded features to `bins`. Returns how many items."""
     n_items = n_bins = int64(0)
     for node in items.nodes:
-        n_slots = hold_slots(level, node, room, columns.bins[items.features[0]] > 0)
+        n_slots = hold_slots(rows, node, room, columns.bins[items.features[0]] > 0)
         n_items, n_bins = add_items(
-            columns, level, items, node, items.features, n_slots, room, bins, spans, n_items, n_bins
+            columns, rows, items, node, items.features, n_slots, room, bins, spans, n_items, n_bins
         )
     return n_items
 
 
 @inner
-def hold_slots(level: Level, node: int, room: Room, is_needed: bool) -> int:
+def hold_slots(rows: NodeRows, node: int, room: Room, is_needed: bool) -> int:
     """Fill `room.slots` and return their number. Of many classes a small node holds few, and needs bins for no more."""
     held, position, count = room.slots[0], room.slots[1], room.slots.shape[1]
     if count <= 2 or not is_needed:
         return int(count)
-    is_small = not len(level.place) or level.place[node] < 0
+    is_small = not len(rows.place) or rows.place[node] < 0
     for slot in range(count):
         position[slot] = not is_small
-    for entry in range(level.first[node], level.end[node] if is_small else 0):
-        position[U(level.entries.slot[U(entry)])] = 1
+    for entry in range(rows.first[node], rows.end[node] if is_small else 0):
+        position[U(rows.entries.slot[U(entry)])] = 1
     found = 0
     for slot in range(count):
         held[found], position[slot], found = slot, found, found + position[slot]
@@ -88,8 +90,8 @@ def hold_slots(level: Level, node: int, room: Room, is_needed: bool) -> int:
 
 @inner
 def add_items(
-    columns: Columns,
-    level: Level,
+    columns: FeatureColumns,
+    rows: NodeRows,
     items: Selection,
     node: int,
     features: Ints,
@@ -101,24 +103,24 @@ def add_items(
     n_bins: int,
 ) -> tuple[int, int]:
     """Append some features of a node to `spans` and `bins`, which hold so many already. Returns the new numbers."""
-    codes, entries, first, end = columns.codes, level.entries, level.first[node], level.end[node]
-    is_large = len(level.place) > 0 and level.place[node] >= 0
-    table = level.histograms[level.place[node]] if is_large else room.table
-    n_coded = _survey(columns, level, items, node, features, n_slots, is_large, room.coded)
+    codes, entries, first, end = columns.codes, rows.entries, rows.first[node], rows.end[node]
+    is_large = len(rows.place) > 0 and rows.place[node] >= 0
+    table = rows.histograms[rows.place[node]] if is_large else room.table
+    n_coded = _survey(columns, rows, items, node, features, n_slots, is_large, room.coded)
     if n_coded and not is_large:
         coded = room.coded[0, :n_coded]
-        add_to_bins(codes.codes, coded, room.coded[1], level.row, first, end, entries, room.slots[1], n_slots, table)
+        add_to_bins(codes.codes, coded, room.coded[1], rows.row, first, end, entries, room.slots[1], n_slots, table)
     at = int64(0)
     for feature in features:
         column = columns.column[feature]
         if not columns.bins[feature]:
             if len(items.wanted) and not items.wanted[node, feature]:
                 continue
-            cells, base = entries.cells, column * level.column_step
-            head, tail = base + level.cell_start[node], base + level.cell_start[node + 1]
+            cells, base = entries.cells, column * rows.column_step
+            head, tail = base + rows.cell_start[node], base + rows.cell_start[node + 1]
         elif at < n_coded and int64(room.coded[0, at]) == column:
             cells, head = bins.cells, n_bins
-            tail = head + _list_bins(columns, level, node, at, U(n_slots), table, not is_large, room, bins, U(head))
+            tail = head + _list_bins(columns, rows, node, at, U(n_slots), table, not is_large, room, bins, U(head))
             at += 1
         else:
             continue
@@ -142,8 +144,8 @@ def _known_end(cells: Array, first: int, tail: int) -> int:
 
 @inner
 def _survey(
-    columns: Columns,
-    level: Level,
+    columns: FeatureColumns,
+    rows: NodeRows,
     items: Selection,
     node: int,
     features: Ints,
@@ -155,7 +157,7 @@ def _survey(
 
     The bits in which a small node's codes differ show which features have one value, and bound the others' codes.
     """
-    codes, row, first, end = columns.codes, level.row, U(level.first[node]), U(level.end[node])
+    codes, row, first, end = columns.codes, rows.row, U(rows.first[node]), U(rows.end[node])
     count, n_bins, word, differing = 0, U(0), -1, U(0)
     for feature in features:
         if not columns.bins[feature] or first == end or (len(items.wanted) and not items.wanted[node, feature]):
@@ -182,8 +184,8 @@ def _survey(
 
 @inner
 def _list_bins(
-    columns: Columns,
-    level: Level,
+    columns: FeatureColumns,
+    rows: NodeRows,
     node: int,
     at: int,
     n_slots: np.uint64,
@@ -194,7 +196,7 @@ def _list_bins(
     head: np.uint64,
 ) -> int:
     """Turn the bins that hold rows, of coded item `at`, into entries of `out` from `head` on. Returns how many."""
-    codes, used, marks, first, end = columns.codes, room.used, room.marks, level.first[node], level.end[node]
+    codes, used, marks, first, end = columns.codes, room.used, room.marks, rows.first[node], rows.end[node]
     column, base, width = room.coded[0, at], room.coded[1, at], U(out.values.shape[1] + 1)
     low, high, count = room.coded[2, at] * n_slots, (room.coded[3, at] + U(1)) * n_slots, U(0)
     if high - low <= U(2 * (end - first) + 8):
@@ -203,8 +205,8 @@ def _list_bins(
             count += U(table[(base + own + U(1)) * width - U(1)] > 0)
     else:  # Most bins are empty, so each row sets a bit for its own.
         for entry in range(U(first), U(end)):
-            slot = room.slots[1, U(level.entries.slot[entry])]
-            own = codes.codes[U(level.row[entry]), column] * n_slots + U(slot)
+            slot = room.slots[1, U(rows.entries.slot[entry])]
+            own = codes.codes[U(rows.row[entry]), column] * n_slots + U(slot)
             marks[own >> U(6)] |= U(1) << (own & U(63))
         for word in range(low >> U(6), ((high - U(1)) >> U(6)) + U(1)):
             bits, marks[word] = marks[word], 0
@@ -214,11 +216,11 @@ def _list_bins(
     first_code, gap = U(codes.start[column]), U(codes.start[column + U(1)] - 1)
     reciprocal = (U(1) << U(40)) // n_slots + U(1)
     for listed in range(count):
-        entry, own = head + listed, used[listed]
-        code, place = own * reciprocal >> U(40), (base + own) * width  # A division by `n_slots`, but quicker.
+        entry, index = head + U(listed), used[listed]
+        code, place = index * reciprocal >> U(40), (base + index) * width  # A division by `n_slots`, but quicker.
         rank = first_code + code  # Its place in `codes.values`.
         out.cells[entry] = (MISSING if rank == gap else rank) << SHIFT | entry
-        out.slot[entry], out.size[entry] = room.slots[0, own - code * n_slots], table[place + width - U(1)]
+        out.slot[entry], out.size[entry] = room.slots[0, index - code * n_slots], table[place + width - U(1)]
         _move_bin(table, place, width, clear, out.values, entry)
     return int64(count)
 

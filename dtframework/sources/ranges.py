@@ -13,7 +13,7 @@ from dtframework.data.parts import add_arrays
 from dtframework.data.sorting import ENTRY
 from dtframework.sources.base import Items
 from dtframework.sources.cells import Cells
-from dtframework.sources.level import Entries
+from dtframework.sources.entries import Entries
 from dtframework.sources.memory import MemorySource
 from dtframework.splitters.base import positions
 from dtframework.support.intrinsics import AHEAD, prefetch

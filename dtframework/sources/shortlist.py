@@ -7,23 +7,23 @@ import numpy as np
 from dtframework.arrays import Floats, Ints, inner, lean
 from dtframework.data.matrix import value_of
 from dtframework.data.sorting import ENTRY, SHIFT
-from dtframework.sources.base import Block, Cuts, Scorer, Shortcuts, ValueBranches, difference
+from dtframework.sources.base import Block, Cuts, Shortcuts, ValueBranches, difference
 from dtframework.sources.categories import Ordering, list_categories, order_by_mean
 from dtframework.sources.cells import add_cells, count_cuts, is_cut, legal_cuts, rows_in
-from dtframework.sources.level import Columns, Entries, Level
+from dtframework.sources.entries import Entries, FeatureColumns, NodeRows
 from dtframework.sources.listing import END, FEATURE, FIRST, NODE, TAIL, Room, Selection, add_items, hold_slots
 from dtframework.sources.sweeps import (
     APART,
     LEFT,
     RIGHT,
-    Best,
     Classes,
-    Gauge,
+    Leader,
+    Margins,
     Sweep,
     by_class_squares,
     by_squares,
     by_terms,
-    gauge_of,
+    margins_of,
 )
 from dtframework.sources.terms import Terms
 from dtframework.support.intrinsics import int64, prefetch
@@ -86,42 +86,40 @@ class _Found(NamedTuple):
 
 
 def shortlist(
-    columns: Columns,
-    level: Level,
+    columns: FeatureColumns,
+    rows: NodeRows,
     items: Selection,
     least: Floats,
     declared: Declared,
     terms: Terms,
     scratch: Scratch,
-    categories: int,
-    scorer: Scorer,
-) -> Cuts:
-    """As `Source.cuts`. An item is reopened if no estimate holds for it, or if too many of its cuts come close.
+    expected: tuple[int, int],
+) -> tuple[Cuts, Ints]:
+    """As `Source.cuts`; and the nodes and features of the items that it leaves unanswered.
 
-    `least` is the fewest rows on a side: for each of the nodes, in one column or in one for each feature.
-    The winners may have so many `categories` between them.
+    Those are items for which no estimate holds, or of which too many cuts come close to fit in the room made for the
+    `expected` numbers of winners and of their categories. `least` is the fewest rows on a side: for each of the nodes,
+    in one column or in one for each feature.
     """
-    n_items, width = len(items.nodes) * len(items.features), level.tally.shape[1]
-    winners = len(items.nodes) if declared.all_compete and not terms.bits else n_items
+    n_items, width, (winners, categories) = len(items.nodes) * len(items.features), rows.tally.shape[1], expected
     room = (2 * winners + SPARE_CUTS) // 16 * 16 + 8  # Rows an odd number of cache lines apart do not clash.
     listed, values = np.empty((6, room + 1), np.int64), 2 * (room + categories)
     branches = ValueBranches(listed[5], np.empty(values), np.empty(values, np.int64))
     known, missing, tallies = np.empty((room, width)), np.empty((room, width)), np.empty((3, width, room))
     found = _Found(listed, known, missing, tallies, branches, np.empty((2, n_items), np.int64))
-    n_items, n_cuts, n_unanswered = _shortlist(columns, level, items, least, declared, terms, scratch, found)
-    if n_unanswered:
-        scorer.reopen(*found.unanswered[:, :n_unanswered])
+    n_items, n_cuts, n_unanswered = _shortlist(columns, rows, items, least, declared, terms, scratch, found)
     start = branches.start[: n_cuts + 1].copy()
     branches = ValueBranches(start, branches.values[: start[-1]].copy(), branches.branch[: start[-1]].copy())
     block = Block(listed[4, :n_cuts], tallies[:, :, :n_cuts], branches.take)
     node, feature = listed[0, :n_items], listed[1, :n_items]
-    return Cuts(node, feature, known[:n_items], missing[:n_items], lambda: listed[2:4, :n_items], (block,))
+    cuts = Cuts(node, feature, known[:n_items], missing[:n_items], lambda: listed[2:4, :n_items], (block,))
+    return cuts, found.unanswered[:, :n_unanswered]
 
 
 @lean
 def _shortlist(
-    columns: Columns,
-    level: Level,
+    columns: FeatureColumns,
+    rows: NodeRows,
     items: Selection,
     least: Floats,
     declared: Declared,
@@ -135,43 +133,43 @@ def _shortlist(
     out.branches.start[0] = 0
     for at in range(len(items.nodes)):
         node, n_items, n_bins, n_ranges, best = items.nodes[at], int64(0), int64(0), int64(0), -np.inf
-        tally, n_slots = level.tally[node], hold_slots(level, node, scratch.room, len(scratch.room.table) > 0)
-        gauge = gauge_of(level.entries, tally, declared.quadratic, terms, scratch.classes)
-        enough = gauge.perfect - gauge.rounding if declared.all_compete and not gauge.error else np.inf
+        tally, n_slots = rows.tally[node], hold_slots(rows, node, scratch.room, len(scratch.room.table) > 0)
+        margins = margins_of(rows.entries, tally, declared.quadratic, terms, scratch.classes)
+        enough = margins.perfect - margins.rounding if declared.all_compete and not margins.error else np.inf
         # A small node often has a perfect split among its first features, so it lists them a few at a time.
-        step, done, item = max(level.end[node] - level.first[node], 1), 0, int64(0)
+        step, done, item = max(rows.end[node] - rows.first[node], 1), 0, int64(0)
         while best < enough and (item < n_items or done < len(features)):
             if item == n_items:
                 some, done = features[done : done + step], done + step
                 n_items, n_bins = add_items(
-                    columns, level, items, node, some, n_slots, scratch.room, scratch.bins, spans, n_items, n_bins
+                    columns, rows, items, node, some, n_slots, scratch.room, scratch.bins, spans, n_items, n_bins
                 )
                 continue
             feature = spans[item, FEATURE]
-            entries = scratch.bins if columns.bins[feature] else level.entries
+            entries = scratch.bins if columns.bins[feature] else rows.entries
             if item + 1 < n_items and not columns.bins[spans[item + 1, FEATURE]]:  # The next column is far away.
                 for cell in range(spans[item + 1, FIRST], min(spans[item + 1, TAIL], spans[item + 1, FIRST] + 256), 8):
-                    prefetch(level.entries.cells, cell)
+                    prefetch(rows.entries.cells, cell)
             if columns.categorical[feature] and spans[item, FIRST] < spans[item, END]:
                 order_by_mean(entries, spans[item, FIRST], spans[item, END], tally, scratch.ordering)
             fewest = least[at, min(feature, least.shape[1] - 1)]
-            n_ranges, best = _search(entries, tally, item, fewest, declared, gauge, terms, scratch, n_ranges, best)
+            n_ranges, best = _search(entries, tally, item, fewest, declared, margins, terms, scratch, n_ranges, best)
             item += 1
         after = 0
         while after < n_ranges:
             first, item, is_wanted = after, ranges[after, _ITEM], False
             while after < n_ranges and ranges[after, _ITEM] == item:
-                if gains[after] < best - gauge.rounding - gauge.error:  # A later feature has beaten it.
+                if gains[after] < best - margins.rounding - margins.error:  # A later feature has beaten it.
                     ranges[after, _HIGH] = 0
                 else:
                     is_wanted = True
                 after += 1
             if is_wanted:
                 span, count = spans[item], -1
-                entries = scratch.bins if columns.bins[span[FEATURE]] else level.entries
+                entries = scratch.bins if columns.bins[span[FEATURE]] else rows.entries
                 if n_listed < len(out.known) and (declared.fixed or span[END] == span[TAIL]):
                     count = _write(
-                        columns, level, entries, span, ranges[first:after], scratch.sums, out, n_listed, n_cuts
+                        columns, rows, entries, span, ranges[first:after], scratch.sums, out, n_listed, n_cuts
                     )
                 if count < 0:
                     out.unanswered[0, n_unanswered], out.unanswered[1, n_unanswered] = node, span[FEATURE]
@@ -191,7 +189,7 @@ def _search(
     item: int,
     least: float,
     declared: Declared,
-    gauge: Gauge,
+    margins: Margins,
     terms: Terms,
     scratch: Scratch,
     count: int,
@@ -214,18 +212,18 @@ def _search(
         low, high = legal_cuts(entries, first, end, left, right)
         if side == RIGHT and declared.known_or_not and places_all and right <= 0 and first < end:
             high = end if tally[len(tally) - 1] - missing_rows >= least else high  # That cut parts known from missing.
-        sweep, best = Sweep(first, end, tail, low, high, side), Best(to_beat, 0, 0, 0, 0.0)
+        sweep, best = Sweep(first, end, tail, low, high, side), Leader(to_beat, 0, 0, 0, 0.0)
         if declared.quadratic and len(tally) > 3 and entries.values.shape[1] == 1:
-            best = by_class_squares(entries, tally, gauge, scratch.classes, sweep, best)
+            best = by_class_squares(entries, tally, margins, scratch.classes, sweep, best)
         elif declared.quadratic:
-            best = by_squares(entries, tally, gauge, sweep, best)
+            best = by_squares(entries, tally, margins, sweep, best)
         else:
-            best = by_terms(entries, tally, gauge, terms, scratch.classes, sweep, best)
+            best = by_terms(entries, tally, margins, terms, scratch.classes, sweep, best)
         if best.high:
             count = _insert(scratch, item_first, count, item, best.low, best.high, best.gain if competes else np.inf)
             node_best = max(node_best, best.gain) if competes else node_best
             if places_all:  # The other side still has to be shown if it ties.
-                to_beat = max(to_beat, best.gain - 3 * gauge.rounding)
+                to_beat = max(to_beat, best.gain - 3 * margins.rounding)
     if not places_all and count == item_first:  # An empty range keeps it listed, for known against missing.
         count = _insert(scratch, item_first, count, item, end, first, np.inf)
     return count, node_best
@@ -245,8 +243,8 @@ def _insert(scratch: Scratch, first: int, count: int, item: int, low: int, high:
 
 @inner
 def _write(
-    columns: Columns,
-    level: Level,
+    columns: FeatureColumns,
+    rows: NodeRows,
     entries: Entries,
     span: Ints,
     ranges: Ints,
@@ -263,7 +261,7 @@ def _write(
         missing[column] = left[column] = right[column] = 0.0
     add_cells(entries, end, span[TAIL], missing)
     for column in range(width):
-        known[column] = difference(level.tally[span[NODE], column], missing[column])
+        known[column] = difference(rows.tally[span[NODE], column], missing[column])
     done = first
     for at in range(len(ranges)):
         for cut in range(max(ranges[at, _LOW], done + 1), min(ranges[at, _HIGH] + 1, end)):
@@ -288,7 +286,7 @@ def _write(
                     if columns.bins[feature]:
                         branches.values[base] = columns.codes.values[cell >> SHIFT]
                     else:
-                        branches.values[base] = value_of(columns.values, level.row[cell & ENTRY], feature)
+                        branches.values[base] = value_of(columns.values, rows.row[cell & ENTRY], feature)
                     branches.branch[base], base = side, base + 1
             out.items[4, count], branches.start[count + 1] = item, base
             done, count = cut, count + 1

@@ -12,7 +12,7 @@ import numpy as np
 
 from dtframework.arrays import Array, Bools, Ints, lean, lengths, offsets
 from dtframework.data.sorting import ENTRY
-from dtframework.nodes.partition import Partition
+from dtframework.nodes.partition import Partition, is_plain_fork
 from dtframework.support.intrinsics import AHEAD, BEYOND_CACHE, prefetch
 from dtframework.support.workers import Workers
 
@@ -76,7 +76,7 @@ def _deal(
             if lowest >= highest or start[lowest] == start[highest]:
                 continue
             head, tail = old.start[parents[node]], old.start[parents[node] + 1]
-            if highest - lowest == 2 == after - base and not partition.spread[node]:
+            if highest - lowest == 2 == after - base and is_plain_fork(partition, node):
                 # Write each cell to both sides and advance one, so that there is no branch to mispredict.
                 middle, flip = moved.start[base + 1], not is_kept[base]
                 near, far = U(start[base]), U(0)

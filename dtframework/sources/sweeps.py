@@ -11,7 +11,7 @@ import numpy as np
 from dtframework.arrays import Floats, Ints, inner
 from dtframework.data.sorting import ENTRY
 from dtframework.sources.cells import weight_and_sum
-from dtframework.sources.level import Entries
+from dtframework.sources.entries import Entries
 from dtframework.sources.terms import WHOLE_NODE, Terms, look_up
 from dtframework.support.intrinsics import AHEAD, BEYOND_CACHE, int64, prefetch
 from dtframework.support.tolerance import TIE
@@ -42,7 +42,7 @@ class Classes(NamedTuple):
         )
 
 
-class Gauge(NamedTuple):
+class Margins(NamedTuple):
     """How the cuts of a node of some `weight`, with `n_held` classes, are measured.
 
     A cut must beat the best so far by more than `rounding`, though its estimate may be out by `error`.
@@ -67,7 +67,7 @@ class Sweep(NamedTuple):
     side: int
 
 
-class Best(NamedTuple):
+class Leader(NamedTuple):
     """The highest `gain` so far, and a range of cuts from `low` to `high` that holds all that come close to it.
 
     No cut before `anchor` gains more than `anchor_gain`. That lets `low` move up during a slow rise.
@@ -81,47 +81,47 @@ class Best(NamedTuple):
 
 
 @inner
-def gauge_of(entries: Entries, tally: Floats, quadratic: bool, terms: Terms, classes: Classes) -> Gauge:
+def margins_of(entries: Entries, tally: Floats, quadratic: bool, terms: Terms, classes: Classes) -> Margins:
     """That of a node with this tally. It also lists `classes.held`."""
     if entries.values.shape[1] > 1:
-        return Gauge(tally[0], int64(0), TIE * tally[2], 0.0, tally[2] - tally[1] * tally[1] / tally[0])
+        return Margins(tally[0], int64(0), TIE * tally[2], 0.0, tally[2] - tally[1] * tally[1] / tally[0])
     n_held, weight, squares = int64(0), 0.0, 0.0
     for label in range(len(tally) - 1):
         classes.held[n_held], weight, squares = label, weight + tally[label], squares + tally[label] * tally[label]
         n_held += tally[label] > 0
     if quadratic and len(tally) == 3:
-        return Gauge(weight, n_held, TIE * weight / 2, 0.0, tally[0] * tally[1] / weight)
+        return Margins(weight, n_held, TIE * weight / 2, 0.0, tally[0] * tally[1] / weight)
     if quadratic:
         for at in range(n_held):
             classes.shares[0, classes.held[at]] = tally[classes.held[at]] / weight
-        return Gauge(weight, n_held, TIE, 0.0, 1 - squares / (weight * weight))
+        return Margins(weight, n_held, TIE, 0.0, 1 - squares / (weight * weight))
     if terms.bits:
-        return Gauge(weight, n_held, TIE, 2 * (n_held + 1) * terms.error, 0.0)
+        return Margins(weight, n_held, TIE, 2 * (n_held + 1) * terms.error, 0.0)
     drift = 4 * _EPSILON * np.sqrt(weight) * abs(terms.term[int(weight)] * terms.factor[int(weight)])
-    return Gauge(weight, n_held, TIE * weight, drift if drift > TIE * weight else 0.0, 0.0)
+    return Margins(weight, n_held, TIE * weight, drift if drift > TIE * weight else 0.0, 0.0)
 
 
 @inner
-def _with_cut(best: Best, cut: int, gain: float, error: float) -> Best:
+def _with_cut(best: Leader, cut: int, gain: float, error: float) -> Leader:
     """Take in a cut that beats the best, or comes within `error` of it."""
     highest = max(gain, best.gain)
     if not best.high or gain > best.gain + error:
-        return Best(highest, cut, cut, cut, highest)
+        return Leader(highest, cut, cut, cut, highest)
     if gain > best.anchor_gain + error:
-        return Best(highest, best.anchor, cut, cut, highest)
-    return Best(highest, best.low, cut, best.anchor, best.anchor_gain)
+        return Leader(highest, best.anchor, cut, cut, highest)
+    return Leader(highest, best.low, cut, best.anchor, best.anchor_gain)
 
 
 @inner
-def by_squares(entries: Entries, tally: Floats, gauge: Gauge, sweep: Sweep, best: Best) -> Best:
+def by_squares(entries: Entries, tally: Floats, margins: Margins, sweep: Sweep, best: Leader) -> Leader:
     """A cut's gain is `excess² * weight / (left weight * right weight)`, for the left sum's excess over its share."""
-    cells, weight, total, left, left_sum = entries.cells, gauge.weight, tally[1], 0.0, 0.0
+    cells, weight, total, left, left_sum = entries.cells, margins.weight, tally[1], 0.0, 0.0
     for at in range(sweep.end, sweep.end if sweep.side == RIGHT else sweep.tail):
         own, own_sum = weight_and_sum(entries, cells[U(at)])
         left, left_sum = left + own, left_sum + own_sum
     if sweep.side == APART:
         weight, total, left, left_sum = weight - left, total - left_sum, 0.0, 0.0
-    mean, bar, cell = total / weight, (best.gain + gauge.rounding) / weight, cells[sweep.first]
+    mean, bar, cell = total / weight, (best.gain + margins.rounding) / weight, cells[sweep.first]
     for cut in range(sweep.first + 1, sweep.high + 1):
         if sweep.end - sweep.first > BEYOND_CACHE:
             _fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
@@ -131,35 +131,37 @@ def by_squares(entries: Entries, tally: Floats, gauge: Gauge, sweep: Sweep, best
         is_better = (excess * excess > bar * product) & (cell ^ previous > ENTRY)  # One branch, which is seldom taken.
         if is_better and cut >= sweep.low and weight - left > TIE * weight:
             best = _with_cut(best, cut, excess * excess * weight / product, 0.0)
-            bar = (best.gain + gauge.rounding) / weight
+            bar = (best.gain + margins.rounding) / weight
     return best
 
 
 @inner
-def by_class_squares(entries: Entries, tally: Floats, gauge: Gauge, classes: Classes, sweep: Sweep, best: Best) -> Best:
+def by_class_squares(
+    entries: Entries, tally: Floats, margins: Margins, classes: Classes, sweep: Sweep, best: Leader
+) -> Leader:
     """As `by_squares`, with an excess for each class, and per unit of the node's weight.
 
     Moving a cell changes the `sum of excess²` by an amount that follows from its own class's excess and from the
     `sum of excess * share`. Weights are integers here, as in `by_terms`, so that their sums do not drift.
     """
     cells, missing, left = entries.cells, classes.weights[0], classes.weights[1]
-    unit, share, n_left = WHOLE_NODE / gauge.weight, classes.shares[int64(sweep.end < sweep.tail)], 0
-    whole, squares, along, alike = float(WHOLE_NODE), 0.0, 0.0, 1 - gauge.perfect
-    for at in range(gauge.n_held):
+    unit, share, n_left = WHOLE_NODE / margins.weight, classes.shares[int64(sweep.end < sweep.tail)], 0
+    whole, squares, along, alike = float(WHOLE_NODE), 0.0, 0.0, 1 - margins.perfect
+    for at in range(margins.n_held):
         left[U(classes.held[at])] = 0
     if sweep.end < sweep.tail:
         whole, alike = 0.0, 0.0
         for at in range(sweep.end, sweep.tail):
             missing[entries.slot[cells[U(at)] & ENTRY]] += int64(unit * entries.values[cells[U(at)] & ENTRY, 0])
-        for label in classes.held[: gauge.n_held]:
+        for label in classes.held[: margins.n_held]:
             left[label] = missing[label] * (sweep.side == LEFT)
             share[label] = max(unit * tally[label] - missing[label] * (sweep.side == APART), 0.0)
             whole, n_left, missing[label] = whole + share[label], n_left + left[label], 0
-        for label in classes.held[: gauge.n_held]:
+        for label in classes.held[: margins.n_held]:
             share[label] /= whole
             excess = left[label] - n_left * share[label]
             squares, along, alike = squares + excess * excess, along + excess * share[label], alike + share[label] ** 2
-    bar, cell = best.gain + gauge.rounding, cells[sweep.first]
+    bar, cell = best.gain + margins.rounding, cells[sweep.first]
     for cut in range(sweep.first + 1, sweep.high + 1):
         if sweep.end - sweep.first > BEYOND_CACHE:
             _fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
@@ -175,7 +177,7 @@ def by_class_squares(entries: Entries, tally: Floats, gauge: Gauge, classes: Cla
             gain = min(squares / product, 2 * lighter)
             if lighter > 0 and gain > bar:
                 best = _with_cut(best, cut, gain, 0.0)
-                bar = best.gain + gauge.rounding
+                bar = best.gain + margins.rounding
     return best
 
 
@@ -191,26 +193,26 @@ def _fetch_ahead(entries: Entries, entry: np.uint64) -> None:
 def by_terms(
     entries: Entries,
     tally: Floats,
-    gauge: Gauge,
+    margins: Margins,
     terms: Terms,
     classes: Classes,
     sweep: Sweep,
-    best: Best,
-) -> Best:
+    best: Leader,
+) -> Leader:
     """A cut's gain is minus the total impurity of its sides. Each cell changes one class's term on each side."""
     cells, term, factor, bits = entries.cells, terms.term, terms.factor, terms.bits
     missing, left, right = classes.weights[0], classes.weights[1], classes.weights[2]
     left_term, right_term = classes.terms[0], classes.terms[1]
-    unit, n_left, n_right, sum_left, sum_right = WHOLE_NODE / gauge.weight if bits else 1.0, 0, 0, 0.0, 0.0
+    unit, n_left, n_right, sum_left, sum_right = WHOLE_NODE / margins.weight if bits else 1.0, 0, 0, 0.0, 0.0
     for at in range(sweep.end, sweep.tail):
         missing[entries.slot[cells[U(at)] & ENTRY]] += int64(unit * entries.values[cells[U(at)] & ENTRY, 0])
-    for label in classes.held[: gauge.n_held]:
+    for label in classes.held[: margins.n_held]:
         left[label] = missing[label] * (sweep.side == LEFT)
         right[label] = int64(unit * tally[label]) - missing[label] * (sweep.side != RIGHT)
         left_term[label], right_term[label] = look_up(term, bits, left[label]), look_up(term, bits, right[label])
         n_left, sum_left, missing[label] = n_left + left[label], sum_left + left_term[label], 0
         n_right, sum_right = n_right + right[label], sum_right + right_term[label]
-    bar, cell, counts = best.gain + gauge.rounding - gauge.error, cells[sweep.first], entries.unit and not bits
+    bar, cell, counts = best.gain + margins.rounding - margins.error, cells[sweep.first], entries.unit and not bits
     for cut in range(sweep.first + 1, sweep.high + 1):
         if sweep.end - sweep.first > BEYOND_CACHE:
             _fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
@@ -227,6 +229,6 @@ def by_terms(
             if bits:  # A side of next to no weight would magnify the rounding in its running sum.
                 on_right = min(max(on_right, 0.0), n_right * terms.most / WHOLE_NODE)
             if -(on_left + on_right) > bar and cut >= sweep.low:
-                best = _with_cut(best, cut, -(on_left + on_right), gauge.error)
-                bar = best.gain + gauge.rounding - gauge.error
+                best = _with_cut(best, cut, -(on_left + on_right), margins.error)
+                bar = best.gain + margins.rounding - margins.error
     return best

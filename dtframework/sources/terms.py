@@ -64,7 +64,7 @@ class Terms(NamedTuple):
 def is_square(criterion: ImpurityCriterion) -> bool:
     """Whether the term is the square, as Gini's is. Its gain is then the fall in the classes' squared errors."""
     with blame(criterion):
-        return bool(criterion.concave and np.array_equal(criterion.term(_PROBES.copy()), _PROBES * _PROBES))
+        return bool(criterion.concave and np.array_equal(np.asarray(criterion.term(_PROBES.copy())), _PROBES**2))
 
 
 def _lines(shares: Floats, values: Floats) -> Floats:

@@ -120,7 +120,6 @@ class MaxBranches(StoppingRule):
     """
 
     limit: int = attrs.field(validator=number(2, whole=True))
-    categories_only = True
 
     @property
     def most_branches(self) -> float:

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 
 import dtframework as dt
 from dtframework.criteria import Gini, InformationGain, Variance
-from dtframework.sources import cutting, memory, shortlist
+from dtframework.sources import answers, bins, cutting, shortlist
 from tests.engine.cases import build, cases
 from tests.sources import choices
 
@@ -30,13 +30,13 @@ def ran(monkeypatch):
     """The names of the shortcuts that have run."""
     names, bounded = set(), cutting._bounded
 
-    def spy(columns, level, items, least, declared, terms, *rest):
+    def spy(columns, rows, items, least, declared, terms, *rest):
         names.add("squares" if declared.quadratic else "interpolated terms" if terms.bits else "terms")
         if columns.categorical[items.features].any():
             names.add("categories")
-        return shortlist.shortlist(columns, level, items, least, declared, terms, *rest)
+        return shortlist.shortlist(columns, rows, items, least, declared, terms, *rest)
 
-    monkeypatch.setattr(memory, "shortlist", spy)
+    monkeypatch.setattr(answers, "shortlist", spy)
     monkeypatch.setattr(cutting, "_bounded", lambda *arguments: names.add("bounds") or bounded(*arguments))
     return names
 
@@ -162,6 +162,37 @@ def test_where_a_rule_rejects_the_shortlist_the_other_cuts_get_their_turn(source
         )
     assert fast == plain
     assert fast.n_leaves > 20
+
+
+@pytest.mark.parametrize(("criterion", "classes"), [(InformationGain(), 2), (InformationGain(), 3), (Variance(), 0)])
+def test_items_that_do_not_fit_in_a_shortlist_are_searched_again(monkeypatch, criterion, classes):
+    X, y, weights = table(classes)
+    X[:, 3] = X[:, 3].round()
+    builder, reopened = dt.Builder.cart(criterion=criterion, missing="learned", pruner=None, max_depth=6), []
+    data = builder.dataset(X, y, sample_weight=weights, categorical="x3")
+    expected = builder.build(data)
+
+    def cramped(*arguments):
+        cuts, unanswered = shortlist.shortlist(*arguments[:-1], (0, 0))
+        reopened.extend(unanswered[1])
+        return cuts, unanswered
+
+    monkeypatch.setattr(shortlist, "SPARE_CUTS", 0)
+    monkeypatch.setattr(answers, "shortlist", cramped)
+    assert builder.build(data) == expected
+    assert len(set(reopened)) > 2
+
+
+@pytest.mark.parametrize(("classes", "weighted"), [(0, False), (0, True), (2, False), (3, True)])
+def test_histograms_by_subtraction_change_no_tree(monkeypatch, classes, weighted):
+    X, y, weights = table(classes)
+    y = y if classes else 1e6 + np.exp(2 * y)  # Children then have far smaller sums than their parents.
+    builder, subtracted, add = dt.Builder.cart(missing="learned", pruner=None, max_depth=7), [], bins._add_nodes
+    monkeypatch.setattr(bins, "_add_nodes", lambda *given: subtracted.extend(given[6] >= 0) or add(*given))
+    found = builder.build(X.round(), y, sample_weight=weights if weighted else None)
+    assert sum(subtracted) > 5
+    with choices.using("sorted"):
+        assert builder.build(X.round(), y, sample_weight=weights if weighted else None) == found
 
 
 @settings(max_examples=100)

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 import dtframework as dt
 from dtframework.data import encoded, sorting
+from dtframework.missing.base import LEFT_OUT, Routing
+from dtframework.nodes.splits import STOP
 from dtframework.support.workers import Workers
 from tests.engine.cases import build, cases
 from tests.sources import choices
@@ -42,6 +44,29 @@ def test_any_chunking_gives_the_same_tree_and_whole_sums_exactly(case, source, s
     assert found == (expected := build(case))
     if found.classes and case.policy != "fractional":
         assert np.array_equal(found.store.summary.sums, expected.store.summary.sums)
+
+
+class StopsAtGaps(dt.MissingValuePolicy):
+    fixed = True
+
+    def placements(self, gaps):
+        yield LEFT_OUT
+
+    def route(self, chosen):
+        return Routing(np.full(len(chosen.feature), STOP))
+
+
+@pytest.mark.parametrize("source", choices.NAMES)
+def test_training_rows_may_stop_at_a_node(source):
+    random = np.random.default_rng(0)
+    X = random.integers(6, size=(1500, 3)).astype(float)
+    y = X.sum(axis=1) + random.normal(size=len(X)) > 7
+    X[random.random(X.shape) < 0.1] = np.nan
+    with choices.using(source):
+        tree = dt.Builder.id3(missing=StopsAtGaps(), max_depth=3).build(X, y)
+    with choices.using("plain"):
+        assert dt.Builder.id3(missing=StopsAtGaps(), max_depth=3).build(X, y) == tree
+    assert sum(child.rows for child in tree.root.children) == np.count_nonzero(X[:, int(tree.root.feature[1])] >= 0)
 
 
 def test_a_forced_split_works_from_every_source():

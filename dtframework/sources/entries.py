@@ -29,7 +29,7 @@ class Entries(NamedTuple):
         )
 
 
-class Columns(NamedTuple):
+class FeatureColumns(NamedTuple):
     """How each feature is kept, for a whole tree.
 
     Attributes:
@@ -47,7 +47,7 @@ class Columns(NamedTuple):
     values: Matrix
 
 
-class Level(NamedTuple):
+class NodeRows(NamedTuple):
     """The nodes of a frontier. Node `i` has entries `first[i]:end[i]`.
 
     Attributes:

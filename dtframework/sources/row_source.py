@@ -44,7 +44,7 @@ class RowSource(MemorySource):
 
     def map(self, task: Callable[[Items], T], requests: Sequence[Items]) -> list[T]:
         """On threads, in small batches."""
-        work = (self.level.end - self.level.first) * _WORK_PER_CELL
+        work = (self.rows.end - self.rows.first) * _WORK_PER_CELL
         found = [pair for items in requests for pair in batches(items, work.take(items.nodes) * len(items.features))]
         return self.layout.workers.map(task, [items for _, items in found], sum(work for work, _ in found))
 

@@ -31,7 +31,8 @@ def route(plan: Plan, source: Source, frontier: Frontier, chosen: ChosenSplits) 
     shown = Chosen(plan.schema.features, splits.table.feature, splits.start, weights, chosen.placement, cross_tabs)
     with blame(policy):  # Kernels trust a router, so what the policy gives is checked first.
         routing, count = policy.route(shown), len(splits.node)
-        missing, share = np.array(routing.missing, np.int64).reshape(count), np.zeros(len(known))
+        missing = np.array(routing.missing, np.int64).reshape(count)
+        share: Floats = np.zeros(len(known))
         if np.count_nonzero(missing.view(np.uint64) >= lengths(splits.start).view(np.uint64)):  # Some are no branch.
             share = _shares(policy, shown, missing, frontier.weight[splits.node])
         router = Router(np.arange(count + 1), splits.table, missing, splits.start, share)
@@ -47,7 +48,7 @@ def _shares(policy: MissingValuePolicy, chosen: Chosen, missing: Ints, weight: F
         raise StrategyError("it routed missing values to a branch that does not exist")
     if not policy.spreads and ((missing == SPREAD) & (known < weight * SLACK)).any():
         raise StrategyError("it must not spread rows unless it declares `spreads`")
-    return chosen.rows / known.repeat(n_branches) * (missing == SPREAD).repeat(n_branches)
+    return np.where((missing == SPREAD).repeat(n_branches), chosen.rows / known.repeat(n_branches), 0.0)
 
 
 def _with_surrogates(plan: Plan, router: Router, routing: Routing) -> Router:
