@@ -30,7 +30,7 @@ class Layout:
         spreads: Whether rows can be split into fractions.
         is_unit: Whether every entry has size and weight 1.
         is_whole: Whether they all have whole sizes, which are also their weights.
-        counts_rows: Whether, moreover, the sums are class counts. They then add up exactly, in any order.
+        any_order: Whether the sums are the same in any order of the rows, as each class adds up whole or equal numbers.
         subtracts: Whether a child's histogram may be its parent's less its sibling's.
         bins_limit: A feature that would have more bins is sorted.
         is_tiny: Whether the table is `TINY`.
@@ -41,11 +41,13 @@ class Layout:
 
     def __init__(self, data: Dataset, objective: Objective, workers: Workers, spreads: bool) -> None:
         self.data, self.objective, self.workers, self.spreads = data, objective, workers, spreads
-        plain = data.sample_weight is None and objective.class_weight is None and not spreads
-        self.is_unit = plain and bool((data.frequency == 1).all())
-        self.is_whole = self.is_unit or (plain and _are_whole(data.frequency))
-        self.counts_rows = self.is_whole and bool(data.schema.classes) and objective.criterion.default_statistics
-        self.subtracts = self.counts_rows or self._can_subtract()
+        plain = data.sample_weight is None and not spreads
+        are_alike = plain and bool((data.frequency == 1).all())
+        self.is_unit = are_alike and objective.class_weight is None
+        self.is_whole = self.is_unit or (plain and objective.class_weight is None and _are_whole(data.frequency))
+        by_class = bool(data.schema.classes) and objective.criterion.default_statistics
+        self.any_order = by_class and (self.is_whole or are_alike)
+        self.subtracts = (by_class and self.is_whole) or self._can_subtract()
         self.categorical = np.array([feature.is_categorical for feature in data.schema.features])
         self.bins_limit, self.is_tiny = _MOST_BINS, data.values.size <= TINY
         self._shortlisting: dict[bool, tuple[Declared, Terms]] = {}

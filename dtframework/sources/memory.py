@@ -58,7 +58,7 @@ class MemorySource(Source):
         """One node that holds all the rows. `spreads` says whether some can be split into fractions."""
         layout = Layout(data, objective, workers, spreads)
         # Other sums round in a way that depends on their order, so that must not be the order of the input.
-        return cls(layout, Flow.root(data.frequency, None if layout.counts_rows else canonical_order(data)))
+        return cls(layout, Flow.root(data.frequency, None if layout.any_order else canonical_order(data)))
 
     def summarise(self, centre: Floats | None = None) -> Totals:
         """As in `Source`."""

@@ -22,9 +22,9 @@ from dtframework.sources.sweeps import (
     Sweep,
     by_class_squares,
     by_squares,
-    by_terms,
     margins_of,
 )
+from dtframework.sources.term_sweeps import WORTH_STRETCHES, by_terms, by_two_terms
 from dtframework.sources.terms import Terms
 from dtframework.support.intrinsics import int64, prefetch
 
@@ -155,11 +155,12 @@ def _shortlist(
             fewest = least[at, min(feature, least.shape[1] - 1)]
             n_ranges, best = _search(entries, tally, item, fewest, declared, margins, terms, scratch, n_ranges, best)
             item += 1
+        # Write out each item that has a range left, once later features have had their say.
         after = 0
         while after < n_ranges:
             first, item, is_wanted = after, ranges[after, _ITEM], False
             while after < n_ranges and ranges[after, _ITEM] == item:
-                if gains[after] < best - margins.rounding - margins.error:  # A later feature has beaten it.
+                if gains[after] < best - margins.rounding - margins.error:
                     ranges[after, _HIGH] = 0
                 else:
                     is_wanted = True
@@ -217,6 +218,8 @@ def _search(
             best = by_class_squares(entries, tally, margins, scratch.classes, sweep, best)
         elif declared.quadratic:
             best = by_squares(entries, tally, margins, sweep, best)
+        elif margins.n_held == 2 and terms.concave and high - first >= WORTH_STRETCHES:
+            best = by_two_terms(entries, tally, margins, terms, scratch.classes, sweep, best)
         else:
             best = by_terms(entries, tally, margins, terms, scratch.classes, sweep, best)
         if best.high:

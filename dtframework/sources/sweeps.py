@@ -12,7 +12,7 @@ from dtframework.arrays import Floats, Ints, inner
 from dtframework.data.sorting import ENTRY
 from dtframework.sources.cells import weight_and_sum
 from dtframework.sources.entries import Entries
-from dtframework.sources.terms import WHOLE_NODE, Terms, look_up
+from dtframework.sources.terms import WHOLE_NODE, Terms
 from dtframework.support.intrinsics import AHEAD, BEYOND_CACHE, int64, prefetch
 from dtframework.support.tolerance import TIE
 
@@ -26,20 +26,21 @@ _EPSILON = float(np.finfo(float).eps)
 class Classes(NamedTuple):
     """Room for the classes that a node has `held`, and for figures by class.
 
-    Those are `weights` missing, left and right; `terms` by side; and `shares` of the node and of an item with gaps.
+    Those are `weights` missing, left and right; `terms` by side; `shares` of the node and of an item with gaps; and
+    the left weights of two classes at some `checkpoints`.
     """
 
     held: Ints
     weights: Ints
     terms: Floats
     shares: Floats
+    checkpoints: Ints
 
     @classmethod
     def of(cls, count: int) -> "Classes":
         """For so many classes."""
-        return cls(
-            np.empty(count + 1, np.int64), np.zeros((3, count), np.int64), np.empty((2, count)), np.empty((2, count))
-        )
+        held, weights = np.empty(count + 1, np.int64), np.zeros((3, count), np.int64)
+        return cls(held, weights, np.empty((2, count)), np.empty((2, count)), np.empty((4096, 2), np.int64))
 
 
 class Margins(NamedTuple):
@@ -102,7 +103,7 @@ def margins_of(entries: Entries, tally: Floats, quadratic: bool, terms: Terms, c
 
 
 @inner
-def _with_cut(best: Leader, cut: int, gain: float, error: float) -> Leader:
+def with_cut(best: Leader, cut: int, gain: float, error: float) -> Leader:
     """Take in a cut that beats the best, or comes within `error` of it."""
     highest = max(gain, best.gain)
     if not best.high or gain > best.gain + error:
@@ -124,13 +125,13 @@ def by_squares(entries: Entries, tally: Floats, margins: Margins, sweep: Sweep, 
     mean, bar, cell = total / weight, (best.gain + margins.rounding) / weight, cells[sweep.first]
     for cut in range(sweep.first + 1, sweep.high + 1):
         if sweep.end - sweep.first > BEYOND_CACHE:
-            _fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
+            fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
         own, own_sum = weight_and_sum(entries, cell)
         left, left_sum, previous, cell = left + own, left_sum + own_sum, cell, cells[U(cut)]
         excess, product = left_sum - left * mean, left * (weight - left)
         is_better = (excess * excess > bar * product) & (cell ^ previous > ENTRY)  # One branch, which is seldom taken.
         if is_better and cut >= sweep.low and weight - left > TIE * weight:
-            best = _with_cut(best, cut, excess * excess * weight / product, 0.0)
+            best = with_cut(best, cut, excess * excess * weight / product, 0.0)
             bar = (best.gain + margins.rounding) / weight
     return best
 
@@ -164,7 +165,7 @@ def by_class_squares(
     bar, cell = best.gain + margins.rounding, cells[sweep.first]
     for cut in range(sweep.first + 1, sweep.high + 1):
         if sweep.end - sweep.first > BEYOND_CACHE:
-            _fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
+            fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
         label = U(entries.slot[cell & ENTRY])
         moved, own = int64(unit if entries.unit else unit * entries.values[cell & ENTRY, 0]), share[label]
         excess = left[label] - n_left * own
@@ -176,59 +177,14 @@ def by_class_squares(
             lighter = min(n_left, whole - n_left) / whole
             gain = min(squares / product, 2 * lighter)
             if lighter > 0 and gain > bar:
-                best = _with_cut(best, cut, gain, 0.0)
+                best = with_cut(best, cut, gain, 0.0)
                 bar = best.gain + margins.rounding
     return best
 
 
 @inner
-def _fetch_ahead(entries: Entries, entry: np.uint64) -> None:
+def fetch_ahead(entries: Entries, entry: np.uint64) -> None:
     if entries.values.shape[1] == 1:
         prefetch(entries.slot, entry)
     if entries.values.shape[1] > 1 or not entries.unit:
         prefetch(entries.values, entry * U(entries.values.shape[1]))
-
-
-@inner
-def by_terms(
-    entries: Entries,
-    tally: Floats,
-    margins: Margins,
-    terms: Terms,
-    classes: Classes,
-    sweep: Sweep,
-    best: Leader,
-) -> Leader:
-    """A cut's gain is minus the total impurity of its sides. Each cell changes one class's term on each side."""
-    cells, term, factor, bits = entries.cells, terms.term, terms.factor, terms.bits
-    missing, left, right = classes.weights[0], classes.weights[1], classes.weights[2]
-    left_term, right_term = classes.terms[0], classes.terms[1]
-    unit, n_left, n_right, sum_left, sum_right = WHOLE_NODE / margins.weight if bits else 1.0, 0, 0, 0.0, 0.0
-    for at in range(sweep.end, sweep.tail):
-        missing[entries.slot[cells[U(at)] & ENTRY]] += int64(unit * entries.values[cells[U(at)] & ENTRY, 0])
-    for label in classes.held[: margins.n_held]:
-        left[label] = missing[label] * (sweep.side == LEFT)
-        right[label] = int64(unit * tally[label]) - missing[label] * (sweep.side != RIGHT)
-        left_term[label], right_term[label] = look_up(term, bits, left[label]), look_up(term, bits, right[label])
-        n_left, sum_left, missing[label] = n_left + left[label], sum_left + left_term[label], 0
-        n_right, sum_right = n_right + right[label], sum_right + right_term[label]
-    bar, cell, counts = best.gain + margins.rounding - margins.error, cells[sweep.first], entries.unit and not bits
-    for cut in range(sweep.first + 1, sweep.high + 1):
-        if sweep.end - sweep.first > BEYOND_CACHE:
-            _fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
-        label = U(entries.slot[cell & ENTRY])
-        moved = 1 if counts else int64(unit * entries.values[cell & ENTRY, 0])
-        gone, staying = left[label] + moved, right[label] - moved
-        of_gone, of_staying = look_up(term, bits, gone), look_up(term, bits, staying)
-        sum_left, sum_right = sum_left + (of_gone - left_term[label]), sum_right + (of_staying - right_term[label])
-        left[label], right[label], left_term[label], right_term[label] = gone, staying, of_gone, of_staying
-        n_left, n_right, previous, cell = n_left + moved, n_right - moved, cell, cells[U(cut)]
-        if cell ^ previous > ENTRY:
-            on_left = look_up(factor, bits, n_left) * (look_up(term, bits, n_left) - sum_left)
-            on_right = look_up(factor, bits, n_right) * (look_up(term, bits, n_right) - sum_right)
-            if bits:  # A side of next to no weight would magnify the rounding in its running sum.
-                on_right = min(max(on_right, 0.0), n_right * terms.most / WHOLE_NODE)
-            if -(on_left + on_right) > bar and cut >= sweep.low:
-                best = _with_cut(best, cut, -(on_left + on_right), margins.error)
-                bar = best.gain + margins.rounding - margins.error
-    return best

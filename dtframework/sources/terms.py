@@ -25,6 +25,7 @@ class Terms(NamedTuple):
     Attributes:
         error: How far that can move an estimate for each class, per unit of the node's weight.
         most: The highest impurity of a row.
+        concave: Whether the criterion declares that.
     """
 
     term: Floats
@@ -32,11 +33,12 @@ class Terms(NamedTuple):
     bits: int
     error: float
     most: float
+    concave: bool
 
     @classmethod
     def none(cls) -> "Terms":
         """Tables for a kernel that will not read them."""
-        return cls(np.empty(0), np.empty(0), 0, 0.0, 0.0)
+        return cls(np.empty(0), np.empty(0), 0, 0.0, 0.0, False)
 
     @classmethod
     def of(cls, criterion: ImpurityCriterion, n_classes: int, entries: int, whole_weight: float | None) -> "Terms":
@@ -48,7 +50,7 @@ class Terms(NamedTuple):
                 if term[0]:
                     raise StrategyError("its term must be 0 for a count of 0")
                 factor[:2] = 0
-                return cls(term, factor, 0, 0.0, most)
+                return cls(term, factor, 0, 0.0, most, bool(criterion.concave))
             bits = min(entries.bit_length() // 2 + 2, 12)  # This keeps the error well below what one row adds.
             steps = 1 + np.arange(2 << bits) / (2 << bits)
             shares = np.append((2.0 ** np.arange(-_OCTAVES, 0)[:, None] * steps).ravel(), [1, 1 + 2.0**-bits / 2])
@@ -58,7 +60,8 @@ class Terms(NamedTuple):
         term_error, factor_error = (np.abs((table[:-1:2] + table[2::2]) / 2 - table[1::2]) for table in (term, factor))
         error = (term_error * np.abs(factor[1::2]) / shares[1::2]).max() + abs(term[0] * factor[-1])
         error += most * (factor_error / np.abs(factor[1::2])).max()
-        return cls(_lines(shares[::2], term[::2]), _lines(shares[::2], factor[::2]), bits, 1.25 * float(error), most)
+        term, factor = _lines(shares[::2], term[::2]), _lines(shares[::2], factor[::2])
+        return cls(term, factor, bits, 1.25 * float(error), most, bool(criterion.concave))
 
 
 def is_square(criterion: ImpurityCriterion) -> bool:
