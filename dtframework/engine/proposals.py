@@ -14,7 +14,7 @@ from dtframework.engine.scoring import CandidateScorer, Tallies
 from dtframework.engine.winners import Winners
 from dtframework.errors import StrategyError, blame
 from dtframework.missing.base import LEFT_OUT
-from dtframework.sources.base import AROUND_CUT, Items, Need, Shortcuts, Source, ValueBranches, cuts_of
+from dtframework.sources.base import AROUND_CUT, Cuts, Items, Need, Shortcuts, Source, ValueBranches, cuts_of
 from dtframework.splitters.base import CutsAt, EveryCut, Groupings, ValueSums
 
 
@@ -138,23 +138,21 @@ class BatchSearch:
             if len(block.owner):
                 self._score(scorer.of_cuts(cuts, block, False, scorer.factor), block.branches)
         if self._tries_known_or_not:
-            self._enter_known_or_not(cuts.node, cuts.feature, cuts.known, cuts.missing, scorer.factor)
+            self._enter_known_or_not(cuts, scorer.factor)
 
     def _enter_known_or_not_by_value(self) -> None:
         table = self.by_value()
-        if table.missing_rows.any():
+        if np.count_nonzero(table.missing_rows):
             known = np.add.reduceat(np.column_stack([table.sums, table.rows]), table.start[:-1])
-            self._enter_known_or_not(
-                table.node, table.feature, known, np.column_stack([table.missing, table.missing_rows])
-            )
+            missing = np.column_stack([table.missing, table.missing_rows])
+            self._enter_known_or_not(Cuts(table.node, table.feature, known, missing, lambda: table.start[:0], ()), None)
 
-    def _enter_known_or_not(
-        self, node: Ints, feature: Ints, known: Floats, missing: Floats, factor: Floats | None = None
-    ) -> None:
+    def _enter_known_or_not(self, cuts: Cuts, factor: Floats | None) -> None:
         self._tries_known_or_not = False
-        if not len(some := missing[:, -1].nonzero()[0]):
+        if not len(some := cuts.missing[:, -1].nonzero()[0] if cuts.with_gaps is None else cuts.with_gaps):
             return
-        known, missing, first = known.T.take(some, 1), missing.T.take(some, 1), np.zeros(len(some), np.int64)
+        node, feature, first = cuts.node, cuts.feature, np.zeros(len(some), np.int64)
+        known, missing = cuts.known.T.take(some, 1), cuts.missing.T.take(some, 1)
         if factor is not None:
             known[:-1] *= factor[node[some]]
             missing[:-1] *= factor[node[some]]

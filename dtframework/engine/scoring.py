@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Bools, Floats, Ints
+from dtframework.arrays import Bools, Floats, Ints, filled
 from dtframework.engine.constraining import rejected_by
 from dtframework.engine.plan import Plan
 from dtframework.engine.ties import first_best
@@ -14,6 +14,8 @@ from dtframework.missing.base import LEFT_OUT, Gaps
 from dtframework.sources.base import Block, Cuts, RowScores
 from dtframework.stopping.base import Candidates, Frontier, as_mask
 from dtframework.support.tolerance import SLACK, TIE
+
+_WORTH_PARTING = 1024  # Candidates. Among fewer, setting those with gaps apart costs more than it saves.
 
 
 class Tallies(NamedTuple):
@@ -143,8 +145,11 @@ class CandidateScorer:
         with_gaps = item[:0] if missing is None else missing[-1].nonzero()[0]
         if self.plan.policy.imputes or len(with_gaps) == len(item):
             return self._best_placement(candidates, by_rules)
-        if not len(with_gaps):
+        if missing is None or not len(with_gaps):
             return self._score(candidates, candidates.branches, candidates.known, by_rules), None
+        if self.plan.shortcuts.either_side and len(item) < _WORTH_PARTING:  # Adding no rows to a side changes nothing.
+            score, placement = self._best_placement(candidates, by_rules)
+            return score, np.where(missing[-1], placement, LEFT_OUT)
         score, placement, is_complete = np.empty(len(item)), np.full(len(item), LEFT_OUT), np.ones(len(item), bool)
         is_complete[with_gaps] = False
         complete = candidates._replace(missing=None).take(is_complete.nonzero()[0])
@@ -160,12 +165,12 @@ class CandidateScorer:
         sizes = branches[:, -1].T if self.factor is None else weight(children)
         if policy.imputes and typical is None:  # The median lies on the heavier side.
             typical = (sizes[:, 0] < sizes[:, -1] * (1 - TIE)).astype(np.int64)
-        best, placement = np.full(len(item), -np.inf), np.full(len(item), LEFT_OUT)
+        best, placement = filled(len(item), -np.inf), filled(len(item), LEFT_OUT)
         with blame(policy):
             for branch in (
                 policy.placements(Gaps(children, sizes, missing[:-1].T, typical)) if placed is None else [placed]
             ):
-                if np.ndim(branch) == 0 and branch == LEFT_OUT:
+                if not getattr(branch, "ndim", 0) and branch == LEFT_OUT:
                     score = self._score(candidates, branches, known, by_rules)
                     score = score * (weight(known[:-1].T) / weight(everything[:-1].T))
                 else:
@@ -173,7 +178,8 @@ class CandidateScorer:
                         candidates, with_missing(branches, missing, branch), everything, by_rules, branch
                     )
                 better = score - rounding > best
-                best, placement = np.where(better, score, best), np.where(better, branch, placement)
+                np.copyto(best, score, where=better)
+                np.copyto(placement, branch, where=better)
         return best, placement
 
     def _score(

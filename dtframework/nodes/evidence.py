@@ -16,11 +16,12 @@ def class_evidence(weights: Floats, squares: Floats) -> Floats:
     Kish's size is too high if the heavy rows are those of a rare class, as they make nearly all the variance.
     So the weights are also averaged with each class counted by its part of the variance, and the lower size is taken.
     """
-    total = weights.sum(axis=1)
-    shares = _ratio(weights, total[:, None])
-    variance = np.maximum(1 - 2 * shares + (shares * shares).sum(axis=1, keepdims=True), 0)
-    kish = kish_size(total, squares.sum(axis=1))
-    by_variance = total * _ratio((weights * variance).sum(axis=1), (squares * variance).sum(axis=1))
+    weights, squares = np.ascontiguousarray(weights.T), np.ascontiguousarray(squares.T)  # Short last axes are slow.
+    total = weights.sum(axis=0)
+    shares = _ratio(weights, total)
+    variance = np.maximum(1 - 2 * shares + (shares * shares).sum(axis=0), 0)
+    kish = kish_size(total, squares.sum(axis=0))
+    by_variance = total * _ratio((weights * variance).sum(axis=0), (squares * variance).sum(axis=0))
     return np.where(by_variance > 0, np.minimum(kish, by_variance), kish)
 
 

@@ -105,6 +105,6 @@ class NodeMeasure:
 def decide(probabilities: Floats, costs: Floats | None) -> Ints:
     """The class to predict: the likeliest, or the cheapest under `costs`. Ties go to the first."""
     merit = probabilities if costs is None else -(probabilities @ costs)
-    best = merit.max(axis=-1, keepdims=True)
+    best = np.take_along_axis(merit, merit.argmax(axis=-1)[..., None], -1)  # `max` is slow along a short axis.
     chosen: Ints = (merit >= best - TIE * np.abs(best)).argmax(axis=-1)
     return chosen

@@ -149,6 +149,7 @@ class Cuts(NamedTuple):
         missing: The same of those that have none.
         counts: Gives `(2, items)`: the number of distinct values, and of cuts that meet the size limit.
         blocks: The cuts. They are scored as they come, so a source may use one block's scores to choose the next.
+        with_gaps: The items for which known against missing values could win. By default, all that have both.
     """
 
     node: Ints
@@ -157,6 +158,7 @@ class Cuts(NamedTuple):
     missing: Floats
     counts: Callable[[], Ints]
     blocks: Iterable[Block]
+    with_gaps: Ints | None = None
 
 
 class OrderedRows(NamedTuple):

@@ -69,13 +69,15 @@ class Scratch(NamedTuple):
         """As `Room.of`."""
         room, count = Room.of(bins, n_slots, width), len(bins)
         cells, ordering = Entries.empty(len(room.table) // (width + 1) + 1, width), Ordering.of(len(room.used))
-        spans, ranges = np.empty((count, 5), np.int64), np.empty((3 * count, 3), np.int64)
+        spans, ranges = np.empty((count, 5), np.int64), np.empty((4 * count, 3), np.int64)
         sums = np.empty((2, n_slots * width + 1))
-        return cls(room, cells, spans, ordering, Classes.of(n_slots), ranges, np.empty(3 * count), sums)
+        return cls(room, cells, spans, ordering, Classes.of(n_slots), ranges, np.empty(4 * count), sums)
 
 
 class _Found(NamedTuple):
-    """The fields of `Cuts` and its one `Block`: `items` has the nodes, features, two counts and the cuts' owners."""
+    """The fields of `Cuts` and its one `Block`: `items` has the nodes, features, two counts, the cuts' owners,
+    and whether known against missing values could win.
+    """
 
     items: Ints
     known: Floats
@@ -103,8 +105,8 @@ def shortlist(
     """
     n_items, width, (winners, categories) = len(items.nodes) * len(items.features), rows.tally.shape[1], expected
     room = (2 * winners + SPARE_CUTS) // 16 * 16 + 8  # Rows an odd number of cache lines apart do not clash.
-    listed, values = np.empty((6, room + 1), np.int64), 2 * (room + categories)
-    branches = ValueBranches(listed[5], np.empty(values), np.empty(values, np.int64))
+    listed, values = np.empty((7, room + 1), np.int64), 2 * (room + categories)
+    branches = ValueBranches(listed[6], np.empty(values), np.empty(values, np.int64))
     known, missing, tallies = np.empty((room, width)), np.empty((room, width)), np.empty((3, width, room))
     found = _Found(listed, known, missing, tallies, branches, np.empty((2, n_items), np.int64))
     n_items, n_cuts, n_unanswered = _shortlist(columns, rows, items, least, declared, terms, scratch, found)
@@ -112,7 +114,8 @@ def shortlist(
     branches = ValueBranches(start, branches.values[: start[-1]].copy(), branches.branch[: start[-1]].copy())
     block = Block(listed[4, :n_cuts], tallies[:, :, :n_cuts], branches.take)
     node, feature = listed[0, :n_items], listed[1, :n_items]
-    cuts = Cuts(node, feature, known[:n_items], missing[:n_items], lambda: listed[2:4, :n_items], (block,))
+    counts, with_gaps = listed[2:4, :n_items], listed[5, :n_items].nonzero()[0]
+    cuts = Cuts(node, feature, known[:n_items], missing[:n_items], lambda: counts, (block,), with_gaps)
     return cuts, found.unanswered[:, :n_unanswered]
 
 
@@ -227,8 +230,8 @@ def _search(
             node_best = max(node_best, best.gain) if competes else node_best
             if places_all:  # The other side still has to be shown if it ties.
                 to_beat = max(to_beat, best.gain - 3 * margins.rounding)
-    if not places_all and count == item_first:  # An empty range keeps it listed, for known against missing.
-        count = _insert(scratch, item_first, count, item, end, first, np.inf)
+    if not places_all:  # Known against missing has no estimate then.
+        count = _insert(scratch, item_first, count, item, end, end, np.inf)
     return count, node_best
 
 
@@ -265,8 +268,9 @@ def _write(
     add_cells(entries, end, span[TAIL], missing)
     for column in range(width):
         known[column] = difference(rows.tally[span[NODE], column], missing[column])
-    done = first
+    done, out.items[5, item] = first, False
     for at in range(len(ranges)):
+        out.items[5, item] |= ranges[at, _HIGH] == end
         for cut in range(max(ranges[at, _LOW], done + 1), min(ranges[at, _HIGH] + 1, end)):
             if not is_cut(cells, cut):
                 continue

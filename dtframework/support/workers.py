@@ -11,7 +11,7 @@ import numpy as np
 T = TypeVar("T")
 R = TypeVar("R")
 
-WORTH_THREADS = 1 << 17
+WORTH_THREADS = 1 << 19
 """With fewer cells than this, handing work to threads costs more than it saves."""
 
 
