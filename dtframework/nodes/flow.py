@@ -15,23 +15,25 @@ class Flow(NamedTuple):
     """The entries of some nodes: node `i` has `start[i]:start[i + 1]`.
 
     `row` (int32) is the entry's row in the dataset, and `size` the number of rows that it stands for:
-    its frequency times the fraction of it that came this way.
+    its frequency times the fraction of it that came this way. `unit` says that all sizes are known to be 1.
     """
 
     start: Ints
     row: Ints
     size: Floats
+    unit: bool = False
 
     @classmethod
     def root(cls, frequency: Floats, order: Ints | None = None) -> "Flow":
         """One node that holds the rows in `order`; all of them by default."""
         row = np.arange(len(frequency), dtype=np.int32) if order is None else order.astype(np.int32)
-        return cls(np.array([0, len(row)]), row, frequency.take(row))
+        unit = not np.count_nonzero(frequency != 1)
+        return cls(np.array([0, len(row)]), row, np.ones(len(row)) if unit else frequency.take(row), unit)
 
     def part(self, low: int, high: int) -> "Flow":
         """The flow of nodes `low:high`."""
         entries = slice(self.start[low], self.start[high])
-        return Flow(self.start[low : high + 1] - self.start[low], self.row[entries], self.size[entries])
+        return Flow(self.start[low : high + 1] - self.start[low], self.row[entries], self.size[entries], self.unit)
 
 
 def portions(entries: Ints, limit: int) -> list[tuple[int, int]]:

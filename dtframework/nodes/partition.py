@@ -72,6 +72,10 @@ class Partition(NamedTuple):
         """After `route_known`, route the others."""
         _without_value(router, values, weight, self, nodes)
 
+    def slots(self, of_child: Ints, weight: Floats, slot: Ints, slotted: Floats) -> None:
+        """Give each entry the `slot` of its child, and copy its weight to `slotted`. Others are left alone."""
+        _slots(self, of_child, weight, slot, slotted)
+
     @property
     def has_spread(self) -> bool:
         """Whether any entry is marked `SPREAD`."""
@@ -88,7 +92,8 @@ class Partition(NamedTuple):
         """
         start = offsets(self.child_entries()[low:high])
         count = int(start[-1])
-        divided = Flow(start, np.empty(count, np.int32), np.empty(count))
+        unit = self.flow.unit and not self.has_spread
+        divided = Flow(start, np.empty(count, np.int32), self.flow.size[:count] if unit else np.empty(count), unit)
         place = np.empty(len(self.branch), np.int32)
         _divide(self, low, divided, start[:-1].copy(), place)
         return divided, place
@@ -177,6 +182,16 @@ def _without_value(router: Router, values: Matrix, weight: Floats, out: Partitio
                     out.weight[U(base + taken)] += weight[U(entry)] if len(weight) else 1.0
 
 
+@lean
+def _slots(partition: Partition, of_child: Ints, weight: Floats, slot: Ints, slotted: Floats) -> None:
+    for node in range(len(partition.first)):
+        for entry in range(U(partition.first[node]), U(partition.end[node])):
+            branch = partition.branch[entry]
+            own = of_child[U(partition.child_start[node] + max(branch, 0))]
+            is_listed = (branch >= 0) & (own >= 0)
+            slot[entry], slotted[entry] = own * is_listed, only_if(is_listed, weight[entry])
+
+
 @inner
 def is_plain_fork(partition: Partition, node: int) -> bool:
     """Whether each of a node's entries goes wholly to one of its first two children. None stops, and none is spread."""
@@ -198,7 +213,9 @@ def _divide(partition: Partition, low: int, out: Flow, cursor: Ints, place: Ints
             for entry in range(U(first), U(end)):
                 at = left + (right - left) * taken[entry]
                 left, right = left + 1 - taken[entry], right + taken[entry]
-                out.row[U(at)], out.size[U(at)], place[entry] = flow.row[entry], flow.size[entry], at
+                out.row[U(at)], place[entry] = flow.row[entry], at
+            for entry in range(U(first), U(first if out.unit else end)):
+                out.size[U(place[entry])] = flow.size[entry]
             continue
         seen = 0
         for entry in range(U(first), U(end)):

@@ -68,7 +68,9 @@ def weights(data: Dataset, class_weight: Floats | None, flow: Flow) -> Floats:
     """Each entry's weight: its size, times its sample and class weights. Without those, `flow.size` itself."""
     weight = flow.size
     if data.sample_weight is not None:
-        weight = weight * _gathered(data.sample_weight, flow.row)
+        weight = _gathered(data.sample_weight, flow.row)
+        if not flow.unit:
+            weight *= flow.size
     if class_weight is not None:
         weight = weight * _gathered(class_weight, _gathered(data.target, flow.row))
     return weight
@@ -128,7 +130,7 @@ def _of_classes(flow: Flow, target: Ints, weight: Floats, n_classes: int) -> tup
         np.empty(nodes, bool),
         np.empty((nodes, 0)),
     )
-    _add(flow.start, *statistics, counts, rows, same)
+    _add(flow.start, *statistics, flow.unit and weight is flow.size, counts, rows, same)
     return Totals(rows, rows, counts, counts, none, none, none, same, none, counts), statistics
 
 
@@ -167,13 +169,16 @@ def _weighted(found: Floats | Slotted, weight: Floats) -> tuple[Statistics, int]
 def _sums(start: Ints, statistics: Statistics, n_slots: int) -> Floats:
     nodes = len(start) - 1
     sums = np.zeros((nodes, n_slots * statistics.values.shape[1]))
-    _add(start, *statistics, sums, np.empty(nodes), np.empty(nodes, bool))
+    _add(start, *statistics, False, sums, np.empty(nodes), np.empty(nodes, bool))
     return sums
 
 
 @lean
-def _add(start: Ints, slot: Ints, values: Floats, sums: Floats, total: Floats, is_alone: Bools) -> None:
-    """Also gives the `total` of each node's sums, and whether at most one of them is not 0."""
+def _add(start: Ints, slot: Ints, values: Floats, unit: bool, sums: Floats, total: Floats, is_alone: Bools) -> None:
+    """Also gives the `total` of each node's sums, and whether at most one of them is not 0.
+
+    `unit` says that all values are 1.
+    """
     width = values.shape[1]
     for node in range(len(sums)):
         for column in range(width):
@@ -182,9 +187,15 @@ def _add(start: Ints, slot: Ints, values: Floats, sums: Floats, total: Floats, i
                     sums[node, U(slot[entry] * width + column)] += values[entry, column]
                 continue
             first, second = 0.0, 0.0  # Up to two slots fit in registers, which are quicker to add to.
-            for entry in range(U(start[node]), U(start[node + 1])):
-                value, is_second = values[entry, column], slot[entry] != 0
-                first, second = first + only_if(not is_second, value), second + only_if(is_second, value)
+            if unit:
+                ones = 0
+                for entry in range(U(start[node]), U(start[node + 1])):
+                    ones += slot[entry]
+                first, second = float(start[node + 1] - start[node] - ones), float(ones)
+            else:
+                for entry in range(U(start[node]), U(start[node + 1])):
+                    value, is_second = values[entry, column], slot[entry] != 0
+                    first, second = first + only_if(not is_second, value), second + only_if(is_second, value)
             sums[node, sums.shape[1] - width + column] = second
             sums[node, column] = first
         whole, used = 0.0, 0
@@ -199,8 +210,10 @@ def _count_rows(flow: Flow, slot: Ints, weight: Floats, with_copies: Floats, cou
     for node in range(len(counts)):
         rows, square, other_rows, other_square = 0.0, 0.0, 0.0, 0.0  # Of the first two slots, as in `_add`.
         for entry in range(U(flow.start[node]), U(flow.start[node + 1])):
-            size, own = flow.size[entry], U(slot[entry])
-            squared = weight[entry] * with_copies[entry] / size if size else 0.0
+            size, own, squared = 1.0, U(slot[entry]), weight[entry] * with_copies[entry]
+            if not flow.unit:
+                size = flow.size[entry]
+                squared = squared / size if size else 0.0
             if counts.shape[1] > 2:
                 counts[node, own] += size
                 squares[node, own] += squared

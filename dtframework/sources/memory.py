@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Bools, Floats, Ints, ranges
+from dtframework.arrays import Bools, Floats, Ints
 from dtframework.data import Dataset
 from dtframework.data.ordering import canonical_order
 from dtframework.nodes.flow import Flow, portions
@@ -150,12 +150,9 @@ class MemorySource(Source):
 
     def by_branch(self, splits: Splits, slot: Ints) -> Source:
         """As in `Source`."""
-        routed, other = self._partition, copy.copy(self)
-        entry = ranges(routed.first, routed.end - routed.first)
-        branch, own = routed.branch.take(entry), np.full(len(self.flow.row), -1, np.int32)
-        first_branch = splits.start[:-1].repeat(routed.end - routed.first)
-        own[entry] = np.where(branch >= 0, slot.take(first_branch + np.maximum(branch, 0)), -1)
-        entries = self.rows.entries._replace(slot=np.maximum(own, 0), values=(self.weight * (own >= 0))[:, None])
+        own, weight, other = np.zeros(len(self.weight), np.int32), np.zeros((len(self.weight), 1)), copy.copy(self)
+        self._partition.slots(slot, self.weight, own, weight.ravel())
+        entries = self.rows.entries._replace(slot=own, values=weight)
         tally = np.zeros((len(self.nodes), slot.max() + 2))  # Only its width matters to `by_value`.
         other.rows = self.rows._replace(entries=entries, tally=tally, place=NO_HISTOGRAMS.place)
         other._large = NO_HISTOGRAMS

@@ -122,9 +122,10 @@ def by_squares(entries: Entries, tally: Floats, margins: Margins, sweep: Sweep, 
         left, left_sum = left + own, left_sum + own_sum
     if sweep.side == APART:
         weight, total, left, left_sum = weight - left, total - left_sum, 0.0, 0.0
+    is_far = beyond_cache(entries, sweep)
     mean, bar, cell = total / weight, (best.gain + margins.rounding) / weight, cells[sweep.first]
     for cut in range(sweep.first + 1, sweep.high + 1):
-        if sweep.end - sweep.first > BEYOND_CACHE:
+        if is_far:
             fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
         own, own_sum = weight_and_sum(entries, cell)
         left, left_sum, previous, cell = left + own, left_sum + own_sum, cell, cells[U(cut)]
@@ -162,9 +163,9 @@ def by_class_squares(
             share[label] /= whole
             excess = left[label] - n_left * share[label]
             squares, along, alike = squares + excess * excess, along + excess * share[label], alike + share[label] ** 2
-    bar, cell = best.gain + margins.rounding, cells[sweep.first]
+    bar, cell, is_far = best.gain + margins.rounding, cells[sweep.first], beyond_cache(entries, sweep)
     for cut in range(sweep.first + 1, sweep.high + 1):
-        if sweep.end - sweep.first > BEYOND_CACHE:
+        if is_far:
             fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
         label = U(entries.slot[cell & ENTRY])
         moved, own = int64(unit if entries.unit else unit * entries.values[cell & ENTRY, 0]), share[label]
@@ -183,7 +184,15 @@ def by_class_squares(
 
 
 @inner
+def beyond_cache(entries: Entries, sweep: Sweep) -> bool:
+    """Whether a sweep reads so much of the entries that it pays to `fetch_ahead`."""
+    words = 1 if entries.unit and entries.values.shape[1] == 1 else 2 * entries.values.shape[1] + 1
+    return bool((sweep.end - sweep.first) * words > BEYOND_CACHE)
+
+
+@inner
 def fetch_ahead(entries: Entries, entry: np.uint64) -> None:
+    """Start to load what an entry adds."""
     if entries.values.shape[1] == 1:
         prefetch(entries.slot, entry)
     if entries.values.shape[1] > 1 or not entries.unit:

@@ -5,9 +5,20 @@ import numpy as np
 from dtframework.arrays import Floats, inner
 from dtframework.data.sorting import ENTRY
 from dtframework.sources.entries import Entries
-from dtframework.sources.sweeps import APART, LEFT, RIGHT, Classes, Leader, Margins, Sweep, fetch_ahead, with_cut
+from dtframework.sources.sweeps import (
+    APART,
+    LEFT,
+    RIGHT,
+    Classes,
+    Leader,
+    Margins,
+    Sweep,
+    beyond_cache,
+    fetch_ahead,
+    with_cut,
+)
 from dtframework.sources.terms import WHOLE_NODE, Terms, look_up
-from dtframework.support.intrinsics import AHEAD, BEYOND_CACHE, int64
+from dtframework.support.intrinsics import AHEAD, int64
 
 U = np.uint64
 WORTH_STRETCHES = 256
@@ -37,9 +48,10 @@ def by_terms(
         left_term[label], right_term[label] = look_up(term, bits, left[label]), look_up(term, bits, right[label])
         n_left, sum_left, missing[label] = n_left + left[label], sum_left + left_term[label], 0
         n_right, sum_right = n_right + right[label], sum_right + right_term[label]
+    is_far = beyond_cache(entries, sweep)
     bar, cell, counts = best.gain + margins.rounding - margins.error, cells[sweep.first], entries.unit and not bits
     for cut in range(sweep.first + 1, sweep.high + 1):
-        if sweep.end - sweep.first > BEYOND_CACHE:
+        if is_far:
             fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
         label = U(entries.slot[cell & ENTRY])
         moved = 1 if counts else int64(unit * entries.values[cell & ENTRY, 0])
