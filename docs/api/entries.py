@@ -14,7 +14,7 @@ MARK = re.compile(r"^<!-- entries: (\S+) -->$", re.MULTILINE)
 PLUGINS = sorted(path.parent.name for path in HERE.parent.parent.glob("plugins/*/dtframework_*/__init__.py"))
 INTERNAL_MEMBERS = {
     "Dataset": ["of_parts"],
-    "NodeStore": ["router", "router_of", "shortcuts", "pool"],
+    "NodeStore": ["router", "router_of", "routing_table", "pool"],
     "Objective": ["estimated", "summarise", "summary", "weights"],
     "Pessimistic": ["bound"],
     "RowGroups": ["of"],

@@ -26,7 +26,8 @@ def work(layout: Layout, rows: NodeRows, items: Items) -> Ints:
         count = np.where(rows.place[items.nodes] < 0, count, size * np.count_nonzero(bins == 0) + bins.sum())
     if items.need >= Need.SUMS and width >= 8:  # The sums by value outweigh the cells.
         count = np.maximum(count, np.minimum(size, bins.max() or len(rows.row)) * len(bins) * (width // 4))
-    return count + len(bins) * width * CELLS_PER_SUM
+    count += len(bins) * width * CELLS_PER_SUM
+    return count
 
 
 def cells(layout: Layout, rows: NodeRows, items: Items, only_varied: bool) -> Cells:

@@ -216,12 +216,12 @@ def _list_bins(
     first_code, gap = U(codes.start[column]), U(codes.start[column + U(1)] - 1)
     reciprocal = (U(1) << U(40)) // n_slots + U(1)
     for listed in range(count):
-        entry, index = head + U(listed), used[listed]
-        code, place = index * reciprocal >> U(40), (base + index) * width  # A division by `n_slots`, but quicker.
+        new, index = head + U(listed), used[listed]
+        code, origin = index * reciprocal >> U(40), (base + index) * width  # A division by `n_slots`, but quicker.
         rank = first_code + code  # Its place in `codes.values`.
-        out.cells[entry] = (MISSING if rank == gap else rank) << SHIFT | entry
-        out.slot[entry], out.size[entry] = room.slots[0, index - code * n_slots], table[place + width - U(1)]
-        _move_bin(table, place, width, clear, out.values, entry)
+        out.cells[new] = (MISSING if rank == gap else rank) << SHIFT | new
+        out.slot[new], out.size[new] = room.slots[0, index - code * n_slots], table[origin + width - U(1)]
+        _move_bin(table, origin, width, clear, out.values, new)
     return int64(count)
 
 
