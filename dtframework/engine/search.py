@@ -22,7 +22,7 @@ from dtframework.stopping.base import Best, Frontier
 
 
 class ChosenSplits(NamedTuple):
-    """The splits that some nodes get. A cut is at the value below it until `recording.placed` moves it.
+    """The splits that some nodes get. A cut is at the value below it until `finishing.place_cuts` moves it.
 
     Attributes:
         splits: The nodes and their tests.

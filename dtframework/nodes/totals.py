@@ -142,7 +142,7 @@ def _of_numbers(flow: Flow, target: Floats, weight: Floats, centre: Floats | Non
     same, sums, none = np.ones(nodes, bool), np.zeros((nodes, 3)), np.empty((nodes, 0))
     statistics = Statistics(np.zeros(len(target), np.int32), np.empty((len(target), 3)))
     if not _moments(flow.start, target, weight, centre, mean, deviation, same, sums, statistics.values):
-        raise DataError("The target is too large to square (beyond about 1e150). Rescale it.")
+        raise DataError("The target is too large to square (beyond about 1e140). Rescale it.")
     rows = sums[:, 0].copy()
     return Totals(rows, rows, none, none, none, mean, deviation, same, centre, sums), statistics
 
@@ -259,5 +259,5 @@ def _moments(
             sums[node, 0], sums[node, 1], sums[node, 2] = size, total, squares
             deviation[node, column] = np.sqrt(max(squares / size - (total / size) ** 2, 0.0))
             same[node] &= not varies
-            finite &= squares < np.inf
+            finite &= squares * size * size < np.inf  # A sweep multiplies the square of a sum by the weight.
     return finite

@@ -12,7 +12,8 @@ from dtframework.data.matrix import Matrix
 class Entries(NamedTuple):
     """`cells` of many items in one flat array, and what the entry in each adds, as in `Statistics`.
 
-    `size` is how many rows an entry stands for. `unit` says that all sizes and weights are 1, to save reading them.
+    `size` is how many rows an entry stands for. To save reading them, `unit` says that all sizes are 1, and that so are
+    the `values` if each entry has only one.
     """
 
     cells: Array

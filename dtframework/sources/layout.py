@@ -68,7 +68,7 @@ class Layout:
 
     def arrange(self, n_slots: int, row: Ints) -> SortedColumns:
         """Decide how to keep each feature, and sort those that need it, for one node of these rows."""
-        encoded, width = self.data.encoded, len(self.categorical)
+        encoded, width, self._n_slots = self.data.encoded, len(self.categorical), n_slots
         codes, bins, column = encoded.codes(self.workers), np.zeros(width, np.int64), np.zeros(width, np.int64)
         bins[codes.feature], column[codes.feature] = lengths(codes.start) * n_slots, np.arange(len(codes.feature))
         bins[bins > self.bins_limit] = 0
@@ -106,6 +106,7 @@ class Layout:
         return [(some, categorical, need) for features, categorical, need in groups for some in self._fitting(features)]
 
     def _fitting(self, features: Ints) -> list[Ints]:
+        """The features in runs that have about `_MOST_BINS` bins, and always fewer than twice that."""
         ends = lengths(self.columns.bins[features].cumsum() // _MOST_BINS).nonzero()[0] + 1
         return [
             features[low:high] for low, high in itertools.pairwise([0, *ends.tolist(), len(features)]) if low < high
@@ -117,9 +118,9 @@ class Layout:
         n_slots = (rows.tally.shape[1] - 1) // width
         key = threading.get_ident(), n_slots, width
         if key not in self._scratch:
-            bins = np.zeros(len(self.categorical), np.int64)
-            bins[self.columns.codes.feature] = lengths(self.columns.codes.start) * n_slots
-            self._scratch[key] = Scratch.of(bins * (self.columns.bins > 0), n_slots, width)
+            # Cross-tabulating for surrogates changes the number of slots, but not the groups of features.
+            n_codes, together = self.columns.bins // self._n_slots, 2 * _MOST_BINS // self._n_slots
+            self._scratch[key] = Scratch.of(n_codes * n_slots, together * n_slots, n_slots, width)
         return self._scratch[key]
 
     def shortlisting(self, shortcuts: Shortcuts) -> tuple[Declared, Terms]:

@@ -36,7 +36,7 @@ class Room(NamedTuple):
     """Space to list one node's items.
 
     Attributes:
-        table: A small node's bins. They are all 0 between rows.
+        table: A small node's bins. They are cleared as they are listed, so each node finds them all 0.
         marks: A bit for each bin of a feature, all 0 too.
         used: A list of a feature's bins.
         coded: For the coded items: their columns, their first bins, and the least and greatest codes they may have.
@@ -50,10 +50,13 @@ class Room(NamedTuple):
     slots: Ints
 
     @classmethod
-    def of(cls, bins: Ints, n_slots: int, width: int) -> "Room":
-        """For features with these numbers of `bins`, whose entries have `width` values in one of `n_slots`."""
+    def of(cls, bins: Ints, together: int, n_slots: int, width: int) -> "Room":
+        """For features with these numbers of `bins`, of which a batch has at most so many `together`.
+
+        An entry has `width` values in one of `n_slots`.
+        """
         most, slots = int(bins.max()), np.arange(2 * n_slots).reshape(2, -1) % n_slots
-        table, marks = np.zeros(int(bins.sum()) * (width + 1)), np.zeros(most // 64 + 1, U)
+        table, marks = np.zeros(min(int(bins.sum()), together) * (width + 1)), np.zeros(most // 64 + 1, U)
         return cls(table, marks, np.empty(most + 1, U), np.empty((4, len(bins)), U), slots)
 
 

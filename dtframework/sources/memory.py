@@ -84,7 +84,9 @@ class MemorySource(Source):
             self.sorted, self._parents = self._deal(self._parents), None
             del self._place
         _, cells, cell_start = self.sorted
-        entries = Entries(cells.ravel(), *self._statistics, flow.size, self.layout.is_unit)
+        slot, values = self._statistics
+        unit = self.layout.is_unit and (values.shape[1] > 1 or self.layout.objective.criterion.default_statistics)
+        entries = Entries(cells.ravel(), slot, values, flow.size, unit)
         first, end = flow.start[nodes], flow.start[1:][nodes]
         self.rows = NodeRows(first, end, flow.row, entries, cell_start, cells.shape[1], tally, *NO_HISTOGRAMS[:2])
 

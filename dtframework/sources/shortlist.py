@@ -65,9 +65,9 @@ class Scratch(NamedTuple):
     sums: Floats
 
     @classmethod
-    def of(cls, bins: Ints, n_slots: int, width: int) -> "Scratch":
+    def of(cls, bins: Ints, together: int, n_slots: int, width: int) -> "Scratch":
         """As `Room.of`."""
-        room, count = Room.of(bins, n_slots, width), len(bins)
+        room, count = Room.of(bins, together, n_slots, width), len(bins)
         cells, ordering = Entries.empty(len(room.table) // (width + 1) + 1, width), Ordering.of(len(room.used))
         spans, ranges = np.empty((count, 5), np.int64), np.empty((4 * count, 3), np.int64)
         sums = np.empty((2, n_slots * width + 1))

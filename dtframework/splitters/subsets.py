@@ -172,7 +172,7 @@ def _project(start: Ints, sums: Floats, weight: Floats, room: Floats, key: Float
             squares = 0.0
             for column in range(width):
                 squares += (sums[value, column] / weight[value] - overall[column]) ** 2
-            if weight[value] * squares > most:
+            if weight[value] * squares > most * (1 + TIE):  # Rounding must not choose between equals.
                 furthest, most = value, weight[value] * squares
         for column in range(width):
             direction[column] = sums[furthest, column] / weight[furthest] - overall[column]

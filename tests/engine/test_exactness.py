@@ -99,3 +99,26 @@ def test_a_row_that_vanishes_beside_huge_frequencies_is_no_branch(preset, target
     builder = dt.Builder.preset(preset, pruner=None, missing="majority")
     tree = builder.build({"x": [1, 2, 3, None]}, target, frequency=[2e13, 1e13, 1, 5])
     assert tree.root.split.cuts == (1.5,)
+
+
+def test_a_huge_target_splits_as_a_small_one_until_it_is_refused():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 2))
+    y, builder = X[:, 1] + rng.normal(size=len(X)), dt.Builder.cart(pruner=None, max_depth=3)
+    expected, refused = [node.split for node in builder.build(X, y)], []
+    for power in range(480, 512, 2):
+        try:
+            assert [node.split for node in builder.build(X, y * 2.0**power)] == expected
+        except dt.DataError:
+            refused.append(power)
+    assert 480 < min(refused) < 512
+
+
+@pytest.mark.parametrize("seed", [2, 10, 11])
+def test_the_scale_of_the_weights_does_not_reorder_many_categories_under_many_classes(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.integers(30, size=(1000, 4)), rng.integers(9, size=1000).astype(str)
+    builder, weights = dt.Builder.cart(pruner=None, missing="majority"), rng.integers(1, 3, 1000)
+    data = builder.dataset(X, y, categorical=["x0", "x1", "x2", "x3"])
+    whole, tenths = (builder.build(data, sample_weight=scaled) for scaled in (weights, weights * 0.1))
+    assert [node.split for node in whole] == [node.split for node in tenths]

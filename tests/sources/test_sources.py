@@ -1,5 +1,8 @@
 """Every source grows the same trees."""
 
+import tracemalloc
+
+import attrs
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -98,3 +101,48 @@ def test_cells_rank_values_and_put_gaps_last():
     cells = data.encoded.cells(np.array([0]), np.arange(6, dtype=np.int32), Workers(1))[0, :-1]
     assert (cells & sorting.ENTRY).tolist() == [3, 2, 4, 0, 5, 1]
     assert (cells >> sorting.SHIFT).tolist() == [1, 2, 2, 3, 4, sorting.MISSING]
+
+
+@attrs.frozen
+class AmountsBySlot(dt.ImpurityCriterion):
+    """Gini among `width` amounts that each row adds to its class."""
+
+    width: int
+    side_columns = ("amount",)
+
+    def statistics(self, rows):
+        return dt.Slotted(rows.target, rows.n_classes, rows.side["amount"][:, None] ** np.arange(1, self.width + 1))
+
+    def impurity(self, sums):
+        return 1 - ((sums / sums.sum(axis=-1, keepdims=True)) ** 2).sum(axis=-1)
+
+    def value(self, sums):
+        return sums[:, :: self.width] / sums[:, :: self.width].sum(axis=1, keepdims=True)
+
+    def loss(self, sums, value):
+        return (sums[:, :: self.width] * (1 - value)).sum(axis=1)
+
+
+@pytest.mark.parametrize("width", [1, 2, 3])
+@pytest.mark.parametrize("source", ["sorted", "histograms", "chunks", "intervals"])
+def test_a_criterions_own_amounts_are_added_and_not_counted(source, width):
+    random = np.random.default_rng(0)
+    X = random.integers(6, size=(600, 3))
+    y, side = X.sum(axis=1) + random.normal(size=len(X)) > 7, {"amount": 1.0 + 3 * (X[:, 0] > 3)}
+    builder = dt.Builder.id3(criterion=AmountsBySlot(width), max_depth=3)
+    with choices.using("plain"):
+        expected = builder.build(X, y, side=side)
+    with choices.using(source):
+        assert builder.build(X, y, side=side) == expected
+
+
+def test_room_for_bins_does_not_grow_with_features_times_classes():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(200, 400)), random.integers(50, size=200).astype(str)
+    builder = dt.Builder.id3(max_depth=1, n_jobs=1)
+    builder.build(X[:, :30], y)  # Compiling takes memory too.
+    tracemalloc.start()
+    builder.build(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6  # The bins of all features at once would take 170 MB.
