@@ -157,7 +157,7 @@ class Plan:
 
     @functools.cached_property
     def _kinds(self) -> list[tuple[Ints, bool, list[Need]]]:
-        """For each kind of feature that there is: the features, whether they are categorical, and `items`' needs."""
+        """For each kind of feature: the features, whether they are categorical, and what each `Need` is raised to."""
         kinds = []
         for kind in (False, True):
             if len(features := (self.categorical == kind).nonzero()[0]):

@@ -85,10 +85,8 @@ class TreeRecorder:
         with blame(criterion):
             pure = as_mask(criterion.is_pure(sums, totals.same_target), len(sums))
         share, ids = totals.weight / self._root_weight, np.arange(first, self.count)
-        context, centre = nodes.context, totals.centre
-        return Frontier(
-            totals.rows, evidence, totals.counts, sums, centre, criterion, context, share, factor, ids
-        ), pure
+        rows, counts, centre = totals.rows, totals.counts, totals.centre
+        return Frontier(rows, evidence, counts, sums, centre, criterion, nodes.context, share, factor, ids), pure
 
     def stop(self, ids: Ints, reason: str) -> None:
         """Record why nodes are leaves."""

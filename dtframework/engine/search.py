@@ -81,11 +81,16 @@ class SplitSearch:
         self.winners = Winners.join(found)
         item, score = self.winners.item, self.winners.score
         best = np.arange(len(item)) if len(found) == 1 else scorer.best(item, score, scorer.detailed)
-        if not scorer.detailed:
+        if scorer.detailed:
+            self.of_items = best
+            self.of_nodes = self._compare_features()
+        else:
             self.of_nodes = best
-            return
-        self.of_items = best
-        self.merit = self._by_item(score, -np.inf)
+
+    def _compare_features(self) -> Ints:
+        """Set `merit`, and return the winner of the item with the most of it in each node."""
+        plan, scorer = self.plan, self.scorer
+        self.merit = self._by_item(self.winners.score, -np.inf)
         if not plan.shortcuts.every_feature:
             scale = scorer.scale
         else:
@@ -94,8 +99,8 @@ class SplitSearch:
                 scale = 100 * np.abs(self.merit.max(axis=1))  # Merits derive from scores, so they round more.
                 if np.isnan(scale).any():
                     raise StrategyError("compare gave NaN for a feature that has a split")
-        item = item[self.of_items]
-        self.of_nodes = self.of_items[first_best(item, self.merit.take(item), scale, scorer.width, by_item=False)]
+        item = self.winners.item[self.of_items]
+        return self.of_items[first_best(item, self.merit.take(item), scale, scorer.width, by_item=False)]
 
     def _search(self, wanted: Bools | None, shortcuts: Shortcuts) -> list[Winners]:
         source, scorer, counts = self.source, self.scorer, self._counts
@@ -105,7 +110,7 @@ class SplitSearch:
         return [winners for batch in batches for winners in batch]
 
     def _unsettled(self) -> Bools | None:
-        """The items that need a search without a shortlist, which is made without asking `allows`."""
+        """The items to search again without a shortlist: it left them unanswered, or `allows` rejected its cuts."""
         scorer, shortlisted = self.scorer, self.plan.shortlisted
         if not (scorer.unanswered or (scorer.rejected and scorer.saw_shortlist)):
             return None

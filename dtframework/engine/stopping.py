@@ -43,7 +43,7 @@ def after_search(plan: Plan, recorder: TreeRecorder, search: SplitSearch) -> Int
 
 
 def _explain_no_split(plan: Plan, recorder: TreeRecorder, search: SplitSearch, nodes: Ints) -> None:
-    """A later reason replaces an earlier one."""
+    """Record why some nodes have no winner. The reasons go from general to particular, and the last one counts."""
     ids = search.frontier.id[nodes]
     recorder.stop(ids, "no split")
     if plan.limit_names:

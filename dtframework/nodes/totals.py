@@ -124,12 +124,8 @@ def _gather(values: Array, row: Ints, out: Array) -> None:
 def _of_classes(flow: Flow, target: Ints, weight: Floats, n_classes: int) -> tuple[Totals, Statistics]:
     """With the default statistics, and weights for rows."""
     nodes, statistics = len(flow.start) - 1, Statistics(target, weight[:, None])
-    counts, rows, same, none = (
-        np.zeros((nodes, n_classes)),
-        np.empty(nodes),
-        np.empty(nodes, bool),
-        np.empty((nodes, 0)),
-    )
+    counts, rows = np.zeros((nodes, n_classes)), np.empty(nodes)
+    same, none = np.empty(nodes, bool), np.empty((nodes, 0))
     _add(flow.start, *statistics, flow.unit and weight is flow.size, counts, rows, same)
     return Totals(rows, rows, counts, counts, none, none, none, same, none, counts), statistics
 

@@ -54,14 +54,14 @@ def cells(layout: Layout, rows: NodeRows, items: Items, only_varied: bool) -> Ce
 def best_cuts(layout: Layout, rows: NodeRows, items: Items, shortcuts: Shortcuts, scorer: Scorer) -> Cuts:
     """As `Source.cuts`, for items that need only their `BEST_CUTS`."""
     (declared, terms), least = layout.shortlisting(shortcuts), _least(layout, rows, items, scorer)
-    winners, most = len(items.nodes), layout.most_categories
-    categories = min(winners * most, len(rows.row)) + most
-    if not declared.all_compete or terms.bits:  # Every item may then be listed.
-        winners, categories = winners * len(items.features), categories * layout.n_categorical
+    n_nodes, most = len(items.nodes), layout.most_categories
+    if declared.all_compete and not terms.bits:  # One item in each node will be listed.
+        expected = n_nodes, min(n_nodes * most, len(rows.row)) + most
+    else:
+        n_cells = len(rows.row) * len(items.features)
+        expected = n_nodes * len(items.features), min(n_nodes * layout.all_categories, n_cells) + most
     selection, scratch = _selection(items, only_varied=True), layout.scratch(rows)
-    cuts, unanswered = shortlist(
-        layout.columns, rows, selection, least, declared, terms, scratch, (winners, categories)
-    )
+    cuts, unanswered = shortlist(layout.columns, rows, selection, least, declared, terms, scratch, expected)
     if unanswered.size:
         scorer.reopen(*unanswered)
     return cuts
@@ -72,6 +72,7 @@ def _least(layout: Layout, rows: NodeRows, items: Items, scorer: Scorer) -> Floa
     size = rows.tally[:, -1][items.nodes]
     if (least := scorer.least_on_each_side(size)) is None:
         return np.zeros((len(size), 1))
+    # A limit never falls as rows grow, so one that is the same at both ends holds for any number of gaps.
     if (least == scorer.least_on_each_side(0 * size)).all() or not layout.data.encoded.has_gaps:
         return np.array(least[:, None])
     known = size[:, None].repeat(len(layout.categorical), axis=1)

@@ -240,6 +240,7 @@ class Source(abc.ABC):
     """The rows of some nodes, which are known by their position. Every answer adds up across chunks of rows.
 
     The engine calls `summarise`, then `keep`. It then asks about the nodes that are kept, and ends with `partition`.
+    A new source needs only the six abstract methods. The others have defaults that it may replace for speed.
     """
 
     @abc.abstractmethod
@@ -326,10 +327,8 @@ def cuts_of(table: ValueSums, order: Ints | None = None, some: Ints | None = Non
         is_right = place[flat] >= after[at].repeat(lengths(own_start))
         return ValueBranches(own_start, table.values[flat], is_right.astype(np.int64))
 
-    missing, block = (
-        np.concatenate([table.missing, table.missing_rows[:, None]], axis=1),
-        Block(owner, tallies, branches),
-    )
+    missing = np.concatenate([table.missing, table.missing_rows[:, None]], axis=1)
+    block = Block(owner, tallies, branches)
     return Cuts(table.node, table.feature, known, missing, lambda: np.array([lengths(start)] * 2), [block])
 
 

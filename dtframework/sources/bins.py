@@ -132,7 +132,10 @@ def _add_nodes(
     out: Histograms,
     counts: Array,
 ) -> None:
-    """Fill some consecutive columns of all the histograms. `counts` is all 0, if entries are `unit`."""
+    """Fill some consecutive columns of all the histograms: by adding entries, and then the rest by subtraction.
+
+    If entries are `unit`, `counts` has a 0 for each bin.
+    """
     low, high, width = first_bin[0], first_bin[len(columns)], U(entries.values.shape[1] + 1)
     for node in range(len(parent)):
         if out.place[node] < 0 or parent[node] >= 0:
@@ -148,14 +151,14 @@ def _add_nodes(
         if parent[node] < 0:
             continue
         own, above = out.place[node], family.above.place[parent[node]]
-        sibling = out.place[2 * family.siblings[parent[node]] + 1 - node]
+        sibling = out.place[2 * family.siblings[parent[node]] + 1 - node]  # The other of two neighbours.
         table, other, whole = out.table[own], out.table[sibling], family.above.table[above]
         from_whole = out.about[own, _CENTRE] - family.above.about[above, _CENTRE]
         from_other = out.about[own, _CENTRE] - out.about[sibling, _CENTRE]
         for at in range(low * width, high * width, width):
             size = whole[at + width - U(1)] - other[at + width - U(1)]
             table[at], table[at + width - U(1)] = only_if(size > 0, whole[at] - other[at]), size
-            if width == 4:
+            if width == 4:  # In regression, the three nodes' sums are about different centres.
                 (total, squares), (less, fewer) = _shifted(whole, at, from_whole), _shifted(other, at, from_other)
                 table[at + U(1)], table[at + U(2)] = only_if(size > 0, total - less), only_if(size > 0, squares - fewer)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dtframework.arrays import Floats, Ints, lengths
+from dtframework.arrays import Ints, lengths
 from dtframework.data import Dataset
 from dtframework.nodes.summary import Objective
 from dtframework.sources.base import Items, Need, Shortcuts
@@ -36,7 +36,7 @@ class Layout:
         is_tiny: Whether the table is `TINY`.
         keeps_histograms: After `arrange`, whether large nodes get histograms of all coded features at once.
         columns: After `arrange`, how each feature is kept.
-        most_categories: The most bins that a categorical feature has; `n_categorical` is how many there are.
+        most_categories: The most bins that a categorical feature has; `all_categories` is their sum over all of them.
     """
 
     def __init__(self, data: Dataset, objective: Objective, workers: Workers, spreads: bool) -> None:
@@ -44,24 +44,22 @@ class Layout:
         plain = data.sample_weight is None and not spreads
         are_alike = plain and bool((data.frequency == 1).all())
         self.is_unit = are_alike and objective.class_weight is None
-        self.is_whole = self.is_unit or (plain and objective.class_weight is None and _are_whole(data.frequency))
+        whole_sizes = not spreads and (are_alike or np.array_equal(data.frequency, np.rint(data.frequency)))
+        self.is_whole = whole_sizes and plain and objective.class_weight is None
         by_class = bool(data.schema.classes) and objective.criterion.default_statistics
         self.any_order = by_class and (self.is_whole or are_alike)
-        self.subtracts = (by_class and self.is_whole) or self._can_subtract()
+        self.subtracts = (by_class and self.is_whole) or (whole_sizes and self._subtracts_safely())
         self.categorical = np.array([feature.is_categorical for feature in data.schema.features])
         self.bins_limit, self.is_tiny = _MOST_BINS, data.values.size <= TINY
         self._shortlisting: dict[bool, tuple[Declared, Terms]] = {}
         self._groups: dict[tuple[object, ...], list[tuple[Ints, bool, Need]]] = {}
         self._scratch: dict[tuple[int, int, int], Scratch] = {}
 
-    def _can_subtract(self) -> bool:
+    def _subtracts_safely(self) -> bool:
+        """Whether `bins.py` knows how to subtract the statistics, and no row is light enough to vanish."""
         data, criterion = self.data, self.objective.criterion
-        is_plain = data.schema.classes or (criterion.centred and data.target.ndim == 1)
-        if (
-            not (is_plain and criterion.default_statistics)
-            or self.spreads
-            or not (self.is_whole or _are_whole(data.frequency))
-        ):
+        is_one_target = data.schema.classes or (criterion.centred and data.target.ndim == 1)
+        if not (is_one_target and criterion.default_statistics):
             return False
         class_weight = np.ones(1) if self.objective.class_weight is None else self.objective.class_weight
         return bool(data.weights.min() * class_weight.min() > _LIGHTEST * data.weights.sum() * class_weight.max())
@@ -77,7 +75,7 @@ class Layout:
         self.columns = FeatureColumns(column, bins, self.categorical, codes, encoded.matrix)
         self.keeps_histograms = not self.is_tiny and 0 < len(codes.feature) == width - len(others)
         categories = bins[self.categorical].tolist()
-        self.most_categories, self.n_categorical = max(categories, default=0), len(categories)
+        self.most_categories, self.all_categories = max(categories, default=0), sum(categories)
         cells = encoded.cells(others, row, self.workers) if len(others) else np.empty((0, 1), np.uint64)
         return SortedColumns(others, cells, np.array([0, len(row)]))
 
@@ -135,7 +133,3 @@ class Layout:
             all_compete = not shortcuts.every_feature and (shortcuts.either_side or not data.encoded.has_gaps)
             self._shortlisting[key] = Declared.of(shortcuts, all_compete), terms
         return self._shortlisting[key]
-
-
-def _are_whole(numbers: Floats) -> bool:
-    return np.array_equal(numbers, np.rint(numbers))

@@ -84,7 +84,7 @@ class MemorySource(Source):
             self.sorted, self._parents = self._deal(self._parents), None
             del self._place
         _, cells, cell_start = self.sorted
-        slot, values = self._statistics
+        slot, values = self._statistics  # A criterion's own values need not be 1 where the weights are.
         unit = self.layout.is_unit and (values.shape[1] > 1 or self.layout.objective.criterion.default_statistics)
         entries = Entries(cells.ravel(), slot, values, flow.size, unit)
         first, end = flow.start[nodes], flow.start[1:][nodes]

@@ -32,7 +32,8 @@ U = np.uint64
 SPARE_CUTS = 256
 """Room in a shortlist, beyond two cuts for each winner that it should have."""
 
-_ITEM, _LOW, _HIGH = range(3)
+_ITEM, _LOW, _HIGH = range(3)  # The columns of `Scratch.ranges`.
+_NODE, _FEATURE, _N_VALUES, _N_CUTS, _KNOWN_OR_NOT, _OWNER, _START = range(7)  # The rows of `_Found.lists`.
 
 
 class Declared(NamedTuple):
@@ -75,11 +76,13 @@ class Scratch(NamedTuple):
 
 
 class _Found(NamedTuple):
-    """The fields of `Cuts` and its one `Block`: `items` has the nodes, features, two counts, the cuts' owners,
-    and whether known against missing values could win.
+    """The fields of `Cuts` and its one `Block`.
+
+    `lists` has each item's node, feature and two counts, and whether known against missing values could win for it.
+    Then it has each cut's owner, and the start of its `branches`.
     """
 
-    items: Ints
+    lists: Ints
     known: Floats
     missing: Floats
     tallies: Floats
@@ -105,16 +108,16 @@ def shortlist(
     """
     n_items, width, (winners, categories) = len(items.nodes) * len(items.features), rows.tally.shape[1], expected
     room = (2 * winners + SPARE_CUTS) // 16 * 16 + 8  # Rows an odd number of cache lines apart do not clash.
-    listed, values = np.empty((7, room + 1), np.int64), 2 * (room + categories)
-    branches = ValueBranches(listed[6], np.empty(values), np.empty(values, np.int64))
+    lists, values = np.empty((7, room + 1), np.int64), 2 * (room + categories)
+    branches = ValueBranches(lists[_START], np.empty(values), np.empty(values, np.int64))
     known, missing, tallies = np.empty((room, width)), np.empty((room, width)), np.empty((3, width, room))
-    found = _Found(listed, known, missing, tallies, branches, np.empty((2, n_items), np.int64))
+    found = _Found(lists, known, missing, tallies, branches, np.empty((2, n_items), np.int64))
     n_items, n_cuts, n_unanswered = _shortlist(columns, rows, items, least, declared, terms, scratch, found)
     start = branches.start[: n_cuts + 1].copy()
     branches = ValueBranches(start, branches.values[: start[-1]].copy(), branches.branch[: start[-1]].copy())
-    block = Block(listed[4, :n_cuts], tallies[:, :, :n_cuts], branches.take)
-    node, feature = listed[0, :n_items], listed[1, :n_items]
-    counts, with_gaps = listed[2:4, :n_items], listed[5, :n_items].nonzero()[0]
+    block = Block(lists[_OWNER, :n_cuts], tallies[:, :, :n_cuts], branches.take)
+    node, feature = lists[_NODE, :n_items], lists[_FEATURE, :n_items]
+    counts, with_gaps = lists[_N_VALUES : _N_CUTS + 1, :n_items], lists[_KNOWN_OR_NOT, :n_items].nonzero()[0]
     cuts = Cuts(node, feature, known[:n_items], missing[:n_items], lambda: counts, (block,), with_gaps)
     return cuts, found.unanswered[:, :n_unanswered]
 
@@ -138,6 +141,7 @@ def _shortlist(
         node, n_items, n_bins, n_ranges, best = items.nodes[at], int64(0), int64(0), int64(0), -np.inf
         tally, n_slots = rows.tally[node], hold_slots(rows, node, scratch.room, len(scratch.room.table) > 0)
         margins = margins_of(rows.entries, tally, declared.quadratic, terms, scratch.classes)
+        # No later feature can beat a split that gains `enough`.
         enough = margins.perfect - margins.rounding if declared.all_compete and not margins.error else np.inf
         # A small node often has a perfect split among its first features, so it lists them a few at a time.
         step, done, item = max(rows.end[node] - rows.first[node], 1), 0, int64(0)
@@ -181,7 +185,8 @@ def _shortlist(
                     continue
                 if declared.every_feature:
                     fewest = least[at, min(span[FEATURE], least.shape[1] - 1)]
-                    out.items[2, n_listed], out.items[3, n_listed] = count_cuts(entries, span[FIRST], span[END], fewest)
+                    counts = count_cuts(entries, span[FIRST], span[END], fewest)
+                    out.lists[_N_VALUES, n_listed], out.lists[_N_CUTS, n_listed] = counts
                 n_listed, n_cuts = n_listed + 1, count
     return n_listed, n_cuts, n_unanswered
 
@@ -259,25 +264,26 @@ def _write(
     item: int,
     count: int,
 ) -> int:
-    """Add an item and the cuts in its `ranges` to `out`. Returns the new `count` of cuts, or -1 if they do not fit."""
+    """Add an item and the cuts in its `ranges` to `out`. Returns the new `count` of cuts, or -1 if they do not fit.
+
+    A range that reaches the end of the known values stands for known against missing. One that ends at 0 has lost.
+    """
     feature, first, end, cells, branches = span[FEATURE], span[FIRST], span[END], entries.cells, out.branches
     known, missing, left, right, width = out.known[item], out.missing[item], sums[0], sums[1], sums.shape[1]
-    out.items[0, item], out.items[1, item] = span[NODE], feature
+    out.lists[_NODE, item], out.lists[_FEATURE, item] = span[NODE], feature
     for column in range(width):
         missing[column] = left[column] = right[column] = 0.0
     add_cells(entries, end, span[TAIL], missing)
     for column in range(width):
         known[column] = difference(rows.tally[span[NODE], column], missing[column])
-    done, out.items[5, item] = first, False
+    done, out.lists[_KNOWN_OR_NOT, item] = first, False
     for at in range(len(ranges)):
-        out.items[5, item] |= ranges[at, _HIGH] == end
+        out.lists[_KNOWN_OR_NOT, item] |= ranges[at, _HIGH] == end
         for cut in range(max(ranges[at, _LOW], done + 1), min(ranges[at, _HIGH] + 1, end)):
             if not is_cut(cells, cut):
                 continue
-            base = branches.start[count]
-            if count == len(out.known) or base + 2 + (end - first) * columns.categorical[feature] > len(
-                branches.values
-            ):
+            base, most_values = branches.start[count], 2 + (end - first) * columns.categorical[feature]
+            if count == len(out.known) or base + most_values > len(branches.values):
                 return -1
             from_right = done == first and end - cut < cut - first  # The nearer end has fewer cells to add.
             add_cells(entries, cut if from_right else done, end if from_right else cut, right if from_right else left)
@@ -295,6 +301,6 @@ def _write(
                     else:
                         branches.values[base] = value_of(columns.values, rows.row[cell & ENTRY], feature)
                     branches.branch[base], base = side, base + 1
-            out.items[4, count], branches.start[count + 1] = item, base
+            out.lists[_OWNER, count], branches.start[count + 1] = item, base
             done, count = cut, count + 1
     return count

@@ -136,13 +136,32 @@ def test_a_criterions_own_amounts_are_added_and_not_counted(source, width):
         assert builder.build(X, y, side=side) == expected
 
 
+def peak_memory(call):
+    call()  # Compiling takes memory too.
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
 def test_room_for_bins_does_not_grow_with_features_times_classes():
     random = np.random.default_rng(0)
     X, y = random.normal(size=(200, 400)), random.integers(50, size=200).astype(str)
     builder = dt.Builder.id3(max_depth=1, n_jobs=1)
-    builder.build(X[:, :30], y)  # Compiling takes memory too.
-    tracemalloc.start()
-    builder.build(X, y)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 20e6  # The bins of all features at once would take 170 MB.
+    assert peak_memory(lambda: builder.build(X, y)) < 20e6  # The bins of all features at once would take 170 MB.
+
+
+def test_one_feature_with_many_categories_does_not_take_room_for_the_others():
+    random = np.random.default_rng(0)
+    X, y = random.integers(2, size=(4000, 200)), random.integers(2, size=4000).astype(str)
+    builder = dt.Builder(pruner=None, stopping=[], max_depth=6, n_jobs=1)
+
+    def peak():
+        data = builder.dataset(X, y, categorical=[f"x{at}" for at in range(200)])
+        return peak_memory(lambda: builder.build(data))
+
+    without = peak()
+    X[:, 0] = random.integers(400, size=4000)
+    assert peak() < 2 * without
