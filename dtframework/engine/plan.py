@@ -49,18 +49,15 @@ class Plan:
         criterion, policy, n_classes = self.criterion, self.policy, len(self.schema.classes)
         is_one_number = n_classes == 2 if n_classes else criterion.centred
         quadratic = criterion.quadratic and criterion.concave and criterion.default_statistics and is_one_number
-        terms = None
-        if (
-            isinstance(criterion, ImpurityCriterion)
-            and criterion.default_statistics
-            and n_classes > 1
-            and not quadratic
-        ):
+        terms, square_term, counts = None, False, 1.5 ** np.arange(-40, 60)
+        if isinstance(criterion, ImpurityCriterion) and criterion.default_statistics and n_classes > 1:
             with blame(criterion):
-                terms = None if criterion.term(np.zeros(1)) is None else criterion
+                if not quadratic and (found := criterion.term(counts.copy())) is not None:
+                    terms, square_term = criterion, criterion.concave and np.array_equal(found, counts * counts)
         return Shortcuts(
             quadratic=bool(quadratic),
             terms=terms,
+            square_term=bool(square_term),
             bounds=bool(criterion.concave and criterion.bounds),
             fixed=bool(policy.fixed),
             either_side=bool(policy.fixed and policy.either_side),

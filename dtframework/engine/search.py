@@ -77,7 +77,7 @@ class SplitSearch:
         self._counts = ItemCounts(np.zeros(size, np.int64), np.zeros(size)) if scorer.detailed else None
         found = self._search(self._wanted, shortcuts)
         if (again := self._unsettled()) is not None:
-            found += self._search(again, shortcuts._replace(quadratic=False, terms=None))
+            found += self._search(again, shortcuts._replace(quadratic=False, terms=None, square_term=False))
         self.winners = Winners.join(found)
         item, score = self.winners.item, self.winners.score
         best = np.arange(len(item)) if len(found) == 1 else scorer.best(item, score, scorer.detailed)

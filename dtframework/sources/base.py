@@ -194,6 +194,7 @@ class Shortcuts(NamedTuple):
     Attributes:
         quadratic: Cuts rank as the fall in the squared error of the target, or of the second of two classes, does.
         terms: The criterion, if its impurity is a sum of one `term` for each class.
+        square_term: That term is the square, as Gini's is, so cuts rank as the fall in the classes' squared errors.
         bounds: Adding rows to a branch never raises the score.
         fixed: Missing values are placed in the same ways at every cut of an item.
         either_side: Those ways are the two sides of the cut.
@@ -204,6 +205,7 @@ class Shortcuts(NamedTuple):
 
     quadratic: bool = False
     terms: ImpurityCriterion | None = None
+    square_term: bool = False
     bounds: bool = False
     fixed: bool = False
     either_side: bool = False

@@ -13,7 +13,7 @@ from dtframework.sources.base import Items, Need, Shortcuts
 from dtframework.sources.entries import FeatureColumns, NodeRows
 from dtframework.sources.shortlist import Declared, Scratch
 from dtframework.sources.sorted import SortedColumns
-from dtframework.sources.terms import Terms, is_square
+from dtframework.sources.terms import Terms
 from dtframework.support.workers import Workers
 
 TINY = 1 << 12
@@ -125,9 +125,7 @@ class Layout:
         """Some shortcuts in the form that kernels read."""
         if (key := shortcuts.every_feature) not in self._shortlisting:
             data, terms = self.data, Terms.none()
-            if shortcuts.terms is not None and is_square(shortcuts.terms):
-                shortcuts = shortcuts._replace(quadratic=True)
-            elif shortcuts.terms is not None:
+            if shortcuts.terms is not None and not shortcuts.square_term:
                 whole = float(data.frequency.sum()) if self.is_whole else None
                 terms = Terms.of(shortcuts.terms, len(data.schema.classes), len(data), whole)
             all_compete = not shortcuts.every_feature and (shortcuts.either_side or not data.encoded.has_gaps)

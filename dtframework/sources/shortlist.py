@@ -37,7 +37,7 @@ _NODE, _FEATURE, _N_VALUES, _N_CUTS, _KNOWN_OR_NOT, _OWNER, _START = range(7)  #
 
 
 class Declared(NamedTuple):
-    """As in `Shortcuts`. If `all_compete`, every cut places all of its node's rows."""
+    """As in `Shortcuts`, but a square term counts as `quadratic`. If `all_compete`, any two cuts can be compared."""
 
     quadratic: bool
     fixed: bool
@@ -50,7 +50,8 @@ class Declared(NamedTuple):
     @classmethod
     def of(cls, shortcuts: Shortcuts, all_compete: bool) -> "Declared":
         """Those fields of some shortcuts."""
-        return cls._make([*(getattr(shortcuts, name) for name in cls._fields[:-1]), all_compete])
+        policy = shortcuts.fixed, shortcuts.either_side, shortcuts.apart, shortcuts.known_or_not
+        return cls(shortcuts.quadratic or shortcuts.square_term, *policy, shortcuts.every_feature, all_compete)
 
 
 class Scratch(NamedTuple):

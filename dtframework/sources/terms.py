@@ -10,7 +10,6 @@ from dtframework.errors import StrategyError, blame
 
 U = np.uint64
 _OCTAVES = 32
-_PROBES = 1.5 ** np.arange(-40, 60)
 WHOLE_NODE = 1 << 60
 """Shares of a node's weight are counted in integers, of which all of it is this many."""
 _SMALLEST = WHOLE_NODE >> _OCTAVES
@@ -62,12 +61,6 @@ class Terms(NamedTuple):
         error += most * (factor_error / np.abs(factor[1::2])).max()
         term, factor = _lines(shares[::2], term[::2]), _lines(shares[::2], factor[::2])
         return cls(term, factor, bits, 1.25 * float(error), most, bool(criterion.concave))
-
-
-def is_square(criterion: ImpurityCriterion) -> bool:
-    """Whether the term is the square, as Gini's is. Its gain is then the fall in the classes' squared errors."""
-    with blame(criterion):
-        return bool(criterion.concave and np.array_equal(np.asarray(criterion.term(_PROBES.copy())), _PROBES**2))
 
 
 def _lines(shares: Floats, values: Floats) -> Floats:
