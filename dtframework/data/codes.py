@@ -6,12 +6,14 @@ import numpy as np
 
 from dtframework.arrays import Array, Floats, Ints, inner, lean, lengths, offsets, owners, ranges
 from dtframework.data.matrix import Matrix, value_of
+from dtframework.support.intrinsics import int64
 from dtframework.support.workers import Workers
 
 U = np.uint64
 PER_WORD = 4
 """How many codes make up a uint64."""
 
+_SMALL = 64
 _GAP, _EMPTY = U(0x7FF8 << 48), U(2**64 - 1)  # Both are NaN, so no known value has these bits.
 
 
@@ -78,6 +80,9 @@ def _number_as_seen(
     last_slot = U(len(table) - 1)
     for feature in range(first, end):
         found, numbers, listed = 0, seen[feature], distinct[feature]
+        count[feature] = _number_as_they_are(values, feature, numbers, listed)
+        if count[feature] >= 0:
+            continue
         slots[0], listed[0] = _slot(_GAP) & last_slot, np.nan
         keys[slots[0]], table[slots[0]] = _GAP, 0
         for row in range(len(numbers)):
@@ -97,6 +102,23 @@ def _number_as_seen(
         count[feature] = found
         for at in range(min(found + 1, len(listed))):
             keys[slots[at]] = _EMPTY
+
+
+@inner
+def _number_as_they_are(values: Matrix, feature: int, numbers: Array, listed: Floats) -> int:
+    """Small whole numbers, such as categories, need no table. Returns how many it lists, or -1 for other values."""
+    limit, highest = min(_SMALL, len(listed) - 1), np.int32(0)
+    for block in range(0, len(numbers), 512):
+        for row in range(U(block), U(min(block + 512, len(numbers)))):
+            value = value_of(values, int64(row), feature)
+            is_small = (value >= 0) & (value < limit) & (value == np.floor(value))
+            number = np.int32(value + 1 if is_small else limit + 1.0 if value == value else 0.0)
+            numbers[row], highest = number, np.int32(max(highest, number))
+        if highest > limit:
+            return -1
+    for at in range(highest + 1):
+        listed[at] = at - 1 if at else np.nan
+    return int(highest)
 
 
 @inner

@@ -14,7 +14,8 @@ from dtframework.data.schema import Kind
 from dtframework.errors import DataError
 
 _CODED = (Kind.CATEGORY, Kind.ORDERED, Kind.BOOLEAN)
-_SAMPLE = 512
+_SAMPLE = 1024
+_FEW = 24  # Looking for so many levels, one by one, takes as long as marking all.
 _EXACT_IN_FLOAT32 = 2**24
 _EXACT_IN_FLOAT64 = 2**53
 
@@ -73,18 +74,23 @@ class Column:
 
     def positions(self, rank: Ints) -> Floats:
         """As `spread` for the `rank` of each level, in float32 with NaN for gaps."""
-        if np.count_nonzero(rank != np.arange(len(rank))) or (len(self) and self.values.min() < 0):
+        if np.count_nonzero(rank != np.arange(len(rank))):
             return self.spread(rank, np.nan, np.float32)
-        return self.values.astype(np.float32)  # Several times as fast as a look-up.
+        floats = self.values.astype(np.float32)  # Several times as fast as a look-up.
+        floats[self.values < 0] = np.nan
+        return floats
 
     def coded(self) -> "Column":
         """The column with its distinct values as levels, all of them used unless they are ordered."""
         if self.kind is Kind.CATEGORY and not self.all_used:
             used = np.zeros(len(self.levels) + 1, bool)
-            for rows in (slice(_SAMPLE), slice(_SAMPLE, 16 * _SAMPLE), slice(16 * _SAMPLE, None)):
-                used[self.values[rows].astype(np.intp)] = True
-                if np.count_nonzero(used[:-1]) == len(self.levels):  # The first rows often show them all.
-                    return self
+            used[self.values[:_SAMPLE].astype(np.intp)] = True  # The first rows show all but the rare levels.
+            if len(rare := (~used[:-1]).nonzero()[0].tolist()) > _FEW:
+                used[self.values.astype(np.intp)] = True
+            else:
+                used[rare] = [level in self.values for level in rare]
+            if used[:-1].all():
+                return self
             codes = self.spread(used[:-1].cumsum() - 1, -1, np.int32)
             return attrs.evolve(self, values=codes, levels=[self.levels[i] for i in used[:-1].nonzero()[0].tolist()])
         if self.is_coded:

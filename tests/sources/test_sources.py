@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import dtframework as dt
 from dtframework.data import encoded, sorting
+from dtframework.data.codes import Codes
 from dtframework.missing.base import LEFT_OUT, Routing
 from dtframework.nodes.splits import STOP
 from dtframework.support.workers import Workers
@@ -165,3 +166,12 @@ def test_one_feature_with_many_categories_does_not_take_room_for_the_others():
     without = peak()
     X[:, 0] = random.integers(400, size=4000)
     assert peak() < 2 * without
+
+
+@pytest.mark.parametrize("last", [5.0, 63.0, 64.0, 2.5, -1.0, -0.0, np.inf, np.nan])
+def test_codes_rank_values_and_stand_for_them(last):
+    values = np.append(np.tile([7.0, 0.0, np.nan, 3.0], 200), last)
+    found = Codes.of(values[:, None], 256, Workers(1))
+    assert np.array_equal(found.values[found.codes[:, 0]], values, equal_nan=True)
+    assert (np.diff(found.values[:-1]) > 0).all()
+    assert np.isnan(found.values[-1])
