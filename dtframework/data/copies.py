@@ -30,6 +30,7 @@ _ENOUGH_TO_TELL = 30  # Distinct rows. Fewer may be a short list of cases, repea
 _FEW_REPEATS = 0.01  # A share of a class that is too small to move a score.
 _SAMPLED = 5000  # Sets.
 _MANY_VALUES = 100
+_UNEVEN = 1.5  # The most that an excess may be, as a multiple of what the shortage of single rows suggests.
 _COMMON = 10  # A cell counts as if it had at most so many times the rows that chance gives it.
 _OTHER_CAUSES = 0.25  # The most of an excess that related features or an effect may explain.
 
@@ -45,11 +46,11 @@ def with_copies(data: Dataset) -> Dataset:
         >>> with_copies(make_dataset(table.round())).copies is None
         True
     """
-    if data.original is not None:
+    if data.original is not None or data.lacks_copies:
         return data
     data = by_block(data)
     if (found := originals(data.parts.map(Sets.of))) is None:
-        return data
+        return attrs.evolve(data, lacks_copies=True)
     return data.of_parts(found.map(lambda sets: attrs.evolve(sets.data, original=sets.original)))
 
 
@@ -227,10 +228,16 @@ def _mean_copies(repeats: Parts[_Repeats], largest: int, some_disagree: bool) ->
         odds = np.maximum(one.targets[0] / np.maximum(one.targets[1], 1), one.is_class)
         doubt = np.where(one.is_class, odds, 3)  # A rare number seldom recurs for another cause, so ask more of one.
         variances = np.array([2 * usual[0] / size, usual[1] * doubt**2]) * one.sampled * weight
-        terms = 1, same, *variances, other * odds, -other, same - every
+        singles = size == 1, (size == 1) * one.sampled * weight, np.exp(-usual[0] / 2)
+        terms = 1, same, *variances, *singles, other * odds, -other, same - every
         return one.sets.by_class(one.sets.label[one.some], *(one.sampled * weight * term for term in terms))
 
-    weight, excess, variance, other_variance, *causes = repeats.reduce(sums, add_arrays)
+    weight, excess, variance, other_variance, *rest = repeats.reduce(sums, add_arrays)
+    single, single_variance, uncopied_single, *causes = rest
+    # Copying at random leaves a row single with a chance of about exp(-copies - expected / 2). A few crowded cells can
+    # give the same excess, but leave far more rows single.
+    with np.errstate(all="ignore"):
+        excess = np.fmin(excess, _UNEVEN * weight * np.log(uncopied_single / (single - np.sqrt(single_variance))))
     explained = np.max(causes, axis=0) - some_disagree * np.sqrt(other_variance)  # Without noise it is exact.
     are_copies = (excess > 3 * np.sqrt(variance)) & (explained <= _OTHER_CAUSES * excess)
     copies = np.divide(excess, weight, np.zeros(len(weight)), where=are_copies)

@@ -26,6 +26,7 @@ class Dataset:
         groups: A number for each row, if rows with the same number must share a fold.
         time: Each row's rank in time, if trees must be scored on later rows only.
         original: A number for each row, if rows with the same number are known to be copies of one observation.
+        lacks_copies: Whether these rows have been searched for copies, and none were found.
         encoded: What has been worked out from `values`, which datasets with the same features share.
     """
 
@@ -38,6 +39,7 @@ class Dataset:
     groups: Ints | None = None
     time: Ints | None = None
     original: Ints | None = None
+    lacks_copies: bool = attrs.field(default=False, kw_only=True, repr=False)
     encoded: EncodedFeatures = attrs.field(default=None, kw_only=True, repr=False)
 
     def __attrs_post_init__(self) -> None:

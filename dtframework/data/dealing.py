@@ -19,6 +19,7 @@ from dtframework.data.partitioned import blocks, class_sizes, count_blocks
 from dtframework.data.parts import Parts
 
 _MOST_DRAWN_EXACTLY = 10**9  # NumPy's limit for drawing without replacement.
+_MANY_SETS = 50_000
 
 
 def labels(part: Dataset) -> Ints:
@@ -51,7 +52,7 @@ def _lots(data: Dataset) -> Parts[_Lots]:
     if data.groups is not None or data.original is not None:
         return grouped(data.parts, lambda part: (part, part.original if part.groups is None else part.groups))
     sets = data.parts.map(Sets.of)
-    if (marked := originals(sets)) is not None:
+    if not data.lacks_copies and (marked := originals(sets)) is not None:
         return grouped(marked, lambda one: (one.data, one.original))
     return sets.map(functools.partial(_observations, count))
 
@@ -148,5 +149,7 @@ def _draw(random: np.random.Generator, left: Ints, quota: int) -> Ints:
     if quota >= (total := int(left.sum())):
         return left.copy()
     if total < _MOST_DRAWN_EXACTLY:
-        return random.multivariate_hypergeometric(left, quota)
+        # Shuffling the units is far quicker than a draw for each of many sets, unless the sets are large.
+        shuffles = len(left) > _MANY_SETS and total < 10 * len(left)
+        return random.multivariate_hypergeometric(left, quota, method="count" if shuffles else "marginals")
     return random.binomial(left, quota / total)

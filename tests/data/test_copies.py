@@ -5,6 +5,7 @@ import pytest
 
 import dtframework as dt
 from dtframework.data import make_dataset, with_copies
+from dtframework.data.folds import folds
 
 
 def copies(X, y, **options):
@@ -146,3 +147,18 @@ def test_many_numbers_in_a_few_cells_only_coincide():
     random = np.random.default_rng(0)
     y = np.where(random.random(60_000) < 0.3, 0, random.lognormal(5, 1, 60_000).round(2))
     assert copies(random.integers(0, 2, (60_000, 2)), y) is None
+
+
+def test_a_lookup_on_related_bands_mostly_keeps_its_effect():
+    scores = []
+    for random in map(np.random.default_rng, range(6)):
+        X = np.digitize(1.5 * random.normal(size=(6500, 1)) + random.normal(size=(6500, 3)), np.linspace(-1.8, 1.8, 7))
+        y = random.random(len(X)) < random.choice([0.03, 0.97], (8, 8, 8))[tuple(X.T)]
+        scores.append(np.mean(dt.Builder().build(X[:1500], y[:1500]).predict(X[1500:]) == y[1500:]))
+    assert np.median(scores) > 0.9
+
+
+def test_a_table_without_copies_is_searched_once(monkeypatch):
+    data = with_copies(make_dataset(np.random.default_rng(0).normal(size=(50, 2))))
+    monkeypatch.setattr("dtframework.data.dealing.originals", None)
+    assert sum(len(held) for _, held in folds(data, 5)) == 50

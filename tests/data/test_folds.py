@@ -117,3 +117,10 @@ def test_with_groups_and_time_the_held_out_rows_are_later_and_of_new_groups(grou
 def test_one_group_or_time_cannot_be_validated(keyword):
     with pytest.raises(dt.DataError, match=f"two values of {keyword}"):
         dt.Builder.cart().build(table(range(40), **{keyword: [1] * 40}))
+
+
+def test_many_rows_are_dealt_once_each_and_in_any_order_alike():
+    X = np.random.default_rng(0).permutation(120_000)[:, None] * 1.0
+    one, other = ([set(held.values[:, 0]) for _, held in folds(make_dataset(x, x[:, 0] / 7), 2)] for x in (X, X[::-1]))
+    assert one == other
+    assert (len(one[0]), len(one[0] | one[1])) == (60_000, 120_000)
