@@ -1,6 +1,7 @@
 """What users can count on from Builder()."""
 
 import itertools
+import re
 
 import attrs
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 
 import dtframework as dt
+from dtframework.data.grid import deciding_cuts
 from dtframework.default import Charged, NoNetGain, Validated
 from dtframework.testing import check_criterion, check_pruner, check_stopping_rule
 from tests import reference
@@ -270,6 +272,29 @@ def test_an_exclusive_or_with_a_category_is_fitted_exactly_by_the_true_splits():
     tree = dt.Builder().build(frame, y)
     assert tree.predict(frame).tolist() == y.tolist()
     assert features_of(tree) == {"x", "c"}
+
+
+@pytest.mark.parametrize("offset", [0, 0.5], ids=TASKS)
+@pytest.mark.parametrize("max_leaves", [None, 4])
+def test_a_small_exclusive_or_gets_four_leaves_with_short_cuts(max_leaves, offset):
+    for random in map(np.random.default_rng, range(8)):
+        X = random.random((160, 3))
+        y = ((X[:, 0] > 0.5) ^ (X[:, 1] > 0.5)) + offset
+        tree = dt.Builder(max_leaves=max_leaves).build(X, y)
+        assert (tree.n_leaves, tree.predict(X).tolist()) == (4, y.tolist())
+        assert not re.search(r"\d{10}", tree.to_text())
+
+
+def test_an_exact_tree_is_cut_where_its_splitter_would_cut():
+    X = np.random.default_rng(0).random((160, 2))
+    tree = dt.Builder(numeric_splitter="snapped").build(X, (X[:, 0] > 0.5) ^ (X[:, 1] > 0.5))
+    assert tree.n_leaves == 4
+    assert all(node.split.cuts[0] in X for node in tree.walk() if not node.is_leaf)
+
+
+def test_a_few_rows_of_noise_are_not_taken_for_a_grid():
+    tables = [(r.normal(size=(20, 8)), r.random(20) < 0.2) for r in map(np.random.default_rng, range(200))]
+    assert sum(sum(map(len, deciding_cuts(X, y).values())) > 1 for X, y in tables) == 0
 
 
 def test_one_wrong_row_in_an_exclusive_or_is_not_fitted():

@@ -1,5 +1,7 @@
 """Searching for a few cuts whose grid decides the target."""
 
+import math
+
 import numpy as np
 
 from dtframework.arrays import Array, Floats, Ints, kernel
@@ -11,6 +13,7 @@ _MOST_CUTS = 16
 def deciding_cuts(values: Floats, target: Array) -> dict[int, Floats]:
     """Ascending cuts by column, such that each cell of their grid has one target and several rows; else nothing.
 
+    A grid does not count if there are more grids like it than ways to shuffle the target, as one may fit by chance.
     Each step adds the cut that parts the most pairs of rows with different targets, and then moves or drops the
     earlier cuts. Unlike a gain in purity, that count prefers the middle of a column, and so finds an exclusive or.
 
@@ -37,15 +40,19 @@ def deciding_cuts(values: Floats, target: Array) -> dict[int, Floats]:
 
     for _ in range(_MOST_CUTS):
         cell = cells(cuts)
-        if not (new := best(cell, range(len(columns)))):
-            break
-        if cell.max() * _LEAST_ROWS > len(label):
+        if (new := best(cell, range(len(columns)))) and cell.max() * _LEAST_ROWS > len(label):
             return {}
         cuts += new
         for at, _ in cuts.copy():
             cuts = cuts[1:] + best(cells(cuts[1:]), range(at, at + 1))
+        if not new:  # Only now, as moving one cut can make an earlier one needless.
+            break
     cell = cells(cuts)
     if np.bincount(cell).min() < _LEAST_ROWS or len(np.unique(cell * len(sizes) + label.ravel())) > cell.max() + 1:
+        return {}
+    places = np.count_nonzero(np.diff(np.sort(columns)))
+    log_grids = math.log(math.comb(int(places), len(cuts))) + (cell.max() + 1) * math.log(len(sizes))
+    if log_grids > math.lgamma(len(label) + 1) - sum(map(math.lgamma, sizes + 1)):
         return {}
     return {at: np.sort([cut for column, cut in cuts if column == at]) for at in sorted({at for at, _ in cuts})}
 

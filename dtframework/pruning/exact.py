@@ -15,6 +15,7 @@ from dtframework.data.parts import add_arrays
 from dtframework.nodes.replay import refitted
 from dtframework.nodes.store import NodeStore
 from dtframework.pruning.base import Training
+from dtframework.splitters.base import midpoint
 from dtframework.support.tolerance import SLACK
 from dtframework.tree import Tree
 
@@ -38,7 +39,7 @@ def is_exact(store: NodeStore, training: Training) -> bool:
 def exact_on_a_grid(tree: Tree, training: Training) -> Tree | None:
     """A tree with pure leaves, if a few cuts in the features that matter most to `tree` decide the target.
 
-    None if they do not, or if `tree` is exact already.
+    None if they do not, or if `tree` is exact already and no larger.
 
     A greedy search cuts an exclusive or in the wrong places first, and the slivers that it then has to mend look like
     noise. So the tree is grown again, on the intervals between those cuts.
@@ -46,22 +47,32 @@ def exact_on_a_grid(tree: Tree, training: Training) -> Tree | None:
     data, store = training.data, tree.store
     if store.summary.rows[0] > _MOST_ROWS or data.encoded.has_gaps or store.forced.any() or training.has_related_rows:
         return None
-    if not len(inner := (~store.is_leaf).nonzero()[0]) or is_exact(store, training):
+    inner, was_exact = (~store.is_leaf).nonzero()[0], is_exact(store, training)
+    if not len(inner) or (was_exact and store.summary.rows[0] > _FIRST_ROWS):  # The search would outlast the growth.
         return None
-    uses = np.bincount(store.splits.feature[store.split_start[inner]], store.summary.rows[inner])
-    features = np.sort((-uses).argsort(kind="stable")[: min(np.count_nonzero(uses), _MOST_FEATURES)])
+    uses = np.bincount(store.splits.feature[store.split_start[inner]], store.summary.rows[inner], data.values.shape[1])
+    features = np.sort((-uses).argsort(kind="stable")[:_MOST_FEATURES])  # A shallow tree may have missed one.
     rows = distinct_rows(data, functools.partial(_only, features))
     for step in sorted({1, math.ceil(len(rows) / _FIRST_ROWS)}, reverse=True):  # Noise already shows in a sample.
         if not (found := deciding_cuts(rows.values[::step], rows.target[::step])):
             return None
     cuts = {int(features[column]): points for column, points in found.items()}
     store = training.grow(data.of_parts(data.parts.map(functools.partial(_as_intervals, cuts)))).store
+    if was_exact and len(store) >= tree.n_nodes:
+        return None
     points, feature = store.splits.points.copy(), store.splits.feature.repeat(lengths(store.splits.start))
-    for at in cuts:
+    for column, at in zip(found, cuts, strict=True):
         if not data.schema.features[at].categories:
-            points[feature == at] = cuts[at].take(points[feature == at].astype(np.int64), mode="clip")
+            points[feature == at] = _among(np.sort(rows.values[:, column]), cuts[at], points[feature == at])
     store = refitted(attrs.evolve(store, splits=store.splits._replace(points=points)), training.objective, data)
     return tree.with_store(store) if _is_pure(store) else None
+
+
+def _among(values: Floats, cuts: Floats, points: Floats) -> Floats:
+    """Cuts in sorted values for cuts in positions of intervals. One that was snapped to a position is so to a value."""
+    above = values.searchsorted(cuts, "right").take(points.astype(np.int64), mode="clip")
+    low, high = values[[above - 1, above]].astype(float)
+    return np.where(points % 1, midpoint(low, high), low)
 
 
 def _only(features: Ints, part: Dataset) -> Dataset:
