@@ -111,3 +111,11 @@ def test_a_new_target_replaces_that_of_a_dataset_and_shares_its_features():
 def test_bad_input_is_named(options, message):
     with pytest.raises(dt.DataError, match=message):
         dt.Builder().build({"x": [1, 2, 3], "y": list("aab")}, **options)
+
+
+@pytest.mark.parametrize("scale", [1e200, 1e-200])
+def test_class_weights_may_have_any_scale(scale):
+    weights, penguins = {"Adelie": 1, "Chinstrap": 4, "Gentoo": 2}, dt.datasets.penguins()
+    scaled = {label: scale * weight for label, weight in weights.items()}
+    found, expected = (dt.Builder(class_weight=given).build(penguins, "species") for given in (scaled, weights))
+    assert found == expected

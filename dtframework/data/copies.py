@@ -32,6 +32,7 @@ _SAMPLED = 5000  # Sets.
 _MANY_VALUES = 100
 _UNEVEN = 1.5  # The most that an excess may be, as a multiple of what the shortage of single rows suggests.
 _COMMON = 10  # A cell counts as if it had at most so many times the rows that chance gives it.
+_RELATED = 4  # A related feature matches about so many times as often as its own frequencies suggest.
 _OTHER_CAUSES = 0.25  # The most of an excess that related features or an effect may explain.
 
 
@@ -126,6 +127,7 @@ class _Repeats(NamedTuple):
         targets: The same, whatever their features.
         is_class: Whether its target is a class, or a number so common that its rows show how their features are spread.
         expected: As `seen`, were the features independent within each of the three.
+        near: `(2, some)` how many rows differ from it in the last feature alone, and how many would by chance.
     """
 
     sets: Sets
@@ -136,6 +138,7 @@ class _Repeats(NamedTuple):
     targets: Floats = np.empty(0)
     is_class: Bools = np.empty(0, bool)
     expected: Floats = np.empty(0)
+    near: Floats = np.empty(0)
 
     @classmethod
     def of(cls, divisor: Ints, share: Floats, every: bool, sets: Sets) -> "_Repeats":
@@ -200,7 +203,12 @@ def _repeats(parts: Parts[Sets], divisor: Ints, share: Floats, every: bool) -> P
         if len(tally.fractions) > _MANY_VALUES:  # A measurement is not likely just because these very rows share it.
             alike = np.maximum(alike - one.seen * one.sampled / one.seen[0], 0)
         shares = alike / np.maximum(one.targets, 1)
-        return one._replace(expected=one.expected * np.where(one.is_class, shares, shares[2]))
+        near = np.array([one.expected[2] * (1 - shares[2])] * 2)
+        return one._replace(expected=one.expected * np.where(one.is_class, shares, shares[2]), near=near)
+
+    def count_near(rest: slice, of_rest: _Tally, of_all: _Tally, one: _Repeats) -> _Repeats:
+        seen = of_rest.alike(one.keys(rest))[2] - of_all.alike(one.keys(slice(None)))[2]
+        return one._replace(near=np.array([seen, one.near[1]]))
 
     repeats = parts.map(functools.partial(_Repeats.of, divisor, share, every))
     repeats = repeats.map(functools.partial(start, _Tally.of(slice(0), repeats)))
@@ -208,7 +216,8 @@ def _repeats(parts: Parts[Sets], divisor: Ints, share: Floats, every: bool) -> P
     ends = np.append(parts.reduce(_overlaps, np.logical_or.reduce), True).nonzero()[0] + 1
     for columns in itertools.starmap(slice, itertools.pairwise([0, *ends])):
         repeats = repeats.map(functools.partial(given, columns, _Tally.of(columns, repeats)))
-    return repeats
+    rest = slice(columns.start)
+    return repeats.map(functools.partial(count_near, rest, _Tally.of(rest, repeats), _Tally.of(slice(None), repeats)))
 
 
 def _overlaps(sets: Sets) -> Bools:
@@ -229,15 +238,19 @@ def _mean_copies(repeats: Parts[_Repeats], largest: int, some_disagree: bool) ->
         doubt = np.where(one.is_class, odds, 3)  # A rare number seldom recurs for another cause, so ask more of one.
         variances = np.array([2 * usual[0] / size, usual[1] * doubt**2]) * one.sampled * weight
         singles = size == 1, (size == 1) * one.sampled * weight, np.exp(-usual[0] / 2)
-        terms = 1, same, *variances, *singles, other * odds, -other, same - every
+        terms = 1, same, *variances, *singles, usual[0], *one.near, other * odds, -other, same - every
         return one.sets.by_class(one.sets.label[one.some], *(one.sampled * weight * term for term in terms))
 
     weight, excess, variance, other_variance, *rest = repeats.reduce(sums, add_arrays)
-    single, single_variance, uncopied_single, *causes = rest
+    single, single_variance, uncopied_single, usual, near, near_by_chance, *causes = rest
     # Copying at random leaves a row single with a chance of about exp(-copies - expected / 2). A few crowded cells can
     # give the same excess, but leave far more rows single.
     with np.errstate(all="ignore"):
         excess = np.fmin(excess, _UNEVEN * weight * np.log(uncopied_single / (single - np.sqrt(single_variance))))
+        # Related features and an effect can cancel in those causes. But copying makes no near matches, as they do.
+        # They would show in the largest class too, so they do not explain a class that was oversampled.
+        related = np.nan_to_num(_RELATED * usual * (near / near_by_chance - 1))
+        causes.append(np.fmin(related, weight * (excess / weight)[largest]))
     explained = np.max(causes, axis=0) - some_disagree * np.sqrt(other_variance)  # Without noise it is exact.
     are_copies = (excess > 3 * np.sqrt(variance)) & (explained <= _OTHER_CAUSES * excess)
     copies = np.divide(excess, weight, np.zeros(len(weight)), where=are_copies)

@@ -89,11 +89,14 @@ def _require(valid: Bools, rule: str, amounts: Floats, column: Column, table: Ta
 
 
 def _sample_weights(column: Column, table: Table) -> Floats:
-    weights = _amounts(column, table, "weight", "Weights")
+    return within_range(_amounts(column, table, "weight", "Weights"))
+
+
+def within_range(weights: Floats) -> Floats:
+    """Weights that mean the same, and whose squares neither overflow nor vanish."""
     largest = weights.max()
     if weights.min() < 1e-100 * largest:  # So light a row changes no sum that it shares, and its square would vanish.
         weights = np.where(weights > 0, np.maximum(weights, 1e-100 * largest), 0)
-    # Their scale has no meaning, so it may change where their squares would overflow or vanish.
     return weights if 1e-50 < largest < 1e50 else weights / largest
 
 

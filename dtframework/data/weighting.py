@@ -9,6 +9,7 @@ import numpy as np
 
 from dtframework.arrays import Array, Floats
 from dtframework.data import Dataset, Schema
+from dtframework.data.sampling import within_range
 from dtframework.errors import DataError
 
 
@@ -25,9 +26,9 @@ def class_weights(given: Mapping[Any, float] | str | None, data: Dataset) -> Flo
     weights = np.ones(len(classes))
     for label, weight in given.items():
         weights[_position("class_weight", classes, label)] = _amount("class_weight", label, weight)
-    if not (weights * rows).any():
+    if not weights[rows > 0].any():
         raise DataError("class_weight is 0 for every row. Give some class a positive weight.")
-    return weights
+    return within_range(weights)
 
 
 def _by_class(data: Dataset) -> Array:

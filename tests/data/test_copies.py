@@ -149,13 +149,17 @@ def test_many_numbers_in_a_few_cells_only_coincide():
     assert copies(random.integers(0, 2, (60_000, 2)), y) is None
 
 
-def test_a_lookup_on_related_bands_mostly_keeps_its_effect():
-    scores = []
-    for random in map(np.random.default_rng, range(6)):
-        X = np.digitize(1.5 * random.normal(size=(6500, 1)) + random.normal(size=(6500, 3)), np.linspace(-1.8, 1.8, 7))
-        y = random.random(len(X)) < random.choice([0.03, 0.97], (8, 8, 8))[tuple(X.T)]
-        scores.append(np.mean(dt.Builder().build(X[:1500], y[:1500]).predict(X[1500:]) == y[1500:]))
-    assert np.median(scores) > 0.9
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize(("bands", "relation"), [(3, 1.5), (4, 2.0)])
+def test_a_lookup_on_related_bands_keeps_its_effect(seed, bands, relation):
+    random = np.random.default_rng(seed)
+    X = np.digitize(
+        relation * random.normal(size=(6500, 1)) + random.normal(size=(6500, bands)), np.linspace(-1.8, 1.8, 7)
+    )
+    y = random.random(len(X)) < random.choice([0.03, 0.97], (8,) * bands)[tuple(X.T)]
+    trees = (dt.Builder().build(X[:1500], y[:1500], groups=groups) for groups in (None, np.arange(1500)))
+    found, told = (np.mean(tree.predict(X[1500:]) == y[1500:]) for tree in trees)
+    assert found > told - 0.05
 
 
 def test_a_table_without_copies_is_searched_once(monkeypatch):
