@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from dtframework.arrays import Array, Floats, Ints
+from dtframework.arrays import Array, Bools, Floats, Ints
 from dtframework.data.codes import Codes
 from dtframework.data.hashing import absorb
 from dtframework.data.matrix import Matrix
 from dtframework.data.sorting import renumbered, sorted_cells
 from dtframework.support.workers import Workers
+
+_FEW_ROWS = 2048  # With no more, the number of batches matters more than the work in them.
 
 
 def most_coded(rows: int) -> int:
@@ -54,6 +56,11 @@ class EncodedFeatures:
         return bool(np.isnan(self.values.min(initial=0)))
 
     @functools.cached_property
+    def features_with_gaps(self) -> Bools:
+        """Which features have a missing value."""
+        return np.isnan(self.values.min(axis=0, initial=0))  # type: ignore[no-any-return]
+
+    @functools.cached_property
     def hashes(self) -> Array:
         """A well-mixed uint64 for each row."""
         if self._part_of:
@@ -66,7 +73,10 @@ class EncodedFeatures:
             whole = self._part_of[0].codes(workers)
             self._codes = whole.with_codes(whole.codes.take(self._part_of[1], axis=0))
         elif self._codes is None:
-            found = Codes.of(self.values, most_coded(len(self.values)), workers)
+            (rows, width), most = self.values.shape, most_coded(len(self.values))
+            found = Codes.of(self.values, most, workers)
+            if rows <= _FEW_ROWS and 0 < width - len(found.feature) <= width / 4:
+                found = Codes.of(self.values, rows, workers)  # A few sorted columns would need batches of their own.
             self._codes = found.with_codes(self.put_away(found.codes))
         return self._codes
 

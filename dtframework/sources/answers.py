@@ -73,10 +73,11 @@ def _least(layout: Layout, rows: NodeRows, items: Items, scorer: Scorer) -> Floa
     if (least := scorer.least_on_each_side(size)) is None:
         return np.zeros((len(size), 1))
     # A limit never falls as rows grow, so one that is the same at both ends holds for any number of gaps.
-    if (least == scorer.least_on_each_side(0 * size)).all() or not layout.data.encoded.has_gaps:
+    features = items.features[layout.data.encoded.features_with_gaps[items.features]]
+    if not len(features) or (least == scorer.least_on_each_side(0 * size)).all():
         return np.array(least[:, None])
     known = size[:, None].repeat(len(layout.categorical), axis=1)
-    for some in layout.groups([items._replace(need=Need.CUTS)]):
+    for some in layout.groups([items._replace(features=features, need=Need.CUTS)]):
         found = cells(layout, rows, some, only_varied=True)
         known[items.nodes.searchsorted(found.spans.node), found.spans.feature] = found.totals()[0, :, -1]
     return np.array(scorer.least_on_each_side(known.ravel())).reshape(known.shape)
