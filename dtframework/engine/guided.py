@@ -101,7 +101,7 @@ def force(plan: Plan, source: Source, frontier: Frontier, forced: Forced) -> Cho
     if forced.table is None:
         search = SplitSearch(plan, source, frontier, np.arange(len(plan.categorical))[None] == forced.feature)
         if not len(search.winners.item):
-            if constraints and search.scorer.rejected:
+            if constraints and search.scorer.rejected.any():
                 raise CannotForce(f"{cannot}: under {constraints}, the rows at this node allow none.")
             raise CannotForce(f"{cannot}: the Builder's rules allow none. Give a Split with its cuts or categories.")
         return search.chosen(search.of_items if search.scorer.detailed else search.of_nodes)._replace(merit=None)
@@ -132,7 +132,7 @@ def force(plan: Plan, source: Source, frontier: Frontier, forced: Forced) -> Cho
         return Winners.join(search.winners)
 
     (found,) = source.map(score, [items])
-    if not len(found.item) and scorer.rejected:
+    if not len(found.item) and scorer.rejected.any():
         raise CannotForce(f"{cannot}: under {constraints}, the rows at this node do not allow it.")
     splits = Splits(node, table, np.array([0, found.n_branches.max(initial=count)]))
     sums = sums_of_children(plan, frontier, splits, found.sums(np.arange(len(found.item))))

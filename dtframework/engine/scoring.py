@@ -53,7 +53,7 @@ class CandidateScorer:
     Attributes:
         detailed: Whether every item needs its own best candidate, and not only every node.
         saw_shortlist: Whether some candidates came from a shortlist.
-        rejected: Lists of items that had a candidate rejected by the `allows` of a rule or a constraint.
+        rejected: By item, whether the `allows` of a rule or a constraint has rejected a candidate. Empty without any.
         unanswered: Lists of items that the source left for a search without a shortlist.
     """
 
@@ -61,7 +61,7 @@ class CandidateScorer:
         self.plan, self.frontier, self.factor, self.width = plan, frontier, frontier.factor, len(plan.categorical)
         self._scale: Floats | None = None
         self.detailed, self.saw_shortlist = detailed, False
-        self.rejected: list[Ints] = []
+        self.rejected = np.zeros(len(frontier.rows) * self.width * plan.rejects, bool)
         self.unanswered: list[Ints] = []
 
     @property
@@ -74,10 +74,11 @@ class CandidateScorer:
 
     def best(self, item: Ints, score: Floats, by_item: bool) -> Ints:
         """As `first_best`. A shortlist often leaves no rivals, and then there is no need for the scale."""
-        group = item if by_item else item // self.width
-        if np.count_nonzero(group[1:] <= group[:-1]):
-            return first_best(item, score, self.scale, self.width, by_item)
-        return (score > -np.inf).nonzero()[0]
+        if len(item) <= len(self.frontier.rows) * (self.width if by_item else 1):
+            group = item if by_item else item // self.width
+            if not np.count_nonzero(group[1:] <= group[:-1]):
+                return (score > -np.inf).nonzero()[0]
+        return first_best(item, score, self.scale, self.width, by_item)
 
     def reopen(self, node: Ints, feature: Ints) -> None:
         """As in `Scorer`."""
@@ -237,9 +238,7 @@ class CandidateScorer:
                 self._reject(candidates, rejected_by(self.plan, constraint, shown, some, n_known, value), score)
 
     def _reject(self, candidates: Tallies, some: Ints, score: Floats) -> None:
-        if len(some):
-            score[some] = -np.inf
-            self.rejected.append(np.unique(candidates.item[some]))
+        score[some], self.rejected[candidates.item[some]] = -np.inf, True
 
     def _shown(self, candidates: Tallies, children: Floats, rows: Floats) -> Candidates:
         node, feature = np.divmod(candidates.item, self.width)

@@ -112,11 +112,10 @@ class SplitSearch:
     def _unsettled(self) -> Bools | None:
         """The items to search again without a shortlist: it left them unanswered, or `allows` rejected its cuts."""
         scorer, shortlisted = self.scorer, self.plan.shortlisted
-        if not (scorer.unanswered or (scorer.rejected and scorer.saw_shortlist)):
+        if not (scorer.unanswered or (scorer.saw_shortlist and np.count_nonzero(scorer.rejected))):
             return None
         again = np.zeros((len(self.frontier.rows), scorer.width), bool)
-        for item in scorer.rejected:
-            again.ravel()[item] = True
+        again.ravel()[scorer.rejected.nonzero()[0]] = True
         again &= shortlisted
         if not scorer.detailed:  # The rejected cut may have displaced those of other features.
             again = again.any(axis=1, keepdims=True) & shortlisted
