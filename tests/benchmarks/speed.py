@@ -76,6 +76,10 @@ def real():
         fits(workloads.real(20_000, 10**9), shallow=8)
 
 
+def untuned():
+    fits(workloads.UNTUNED, shallow=8)
+
+
 def middling():
     if has_data():
         fits(workloads.real(4_000, 20_000), shallow=8)
@@ -272,8 +276,8 @@ def everything():
 
 
 if __name__ == "__main__":
-    every = (real, middling, standard, other, calls, strategies, predict, reading, small, scaling, limits, everything)
-    parts = {part.__name__: part for part in every}
+    against_peers = (real, untuned, middling, standard, other, calls, strategies, predict, reading, small)
+    parts = {part.__name__: part for part in (*against_peers, scaling, limits, everything)}
     if not has_data():
         print("DTFRAMEWORK_DATA is not set, so the real tables are left out.")
     for name in sys.argv[1:] or parts:
