@@ -20,6 +20,7 @@ from dtframework.data.trials import Trial, trials
 from dtframework.data.weighting import cost_matrix
 from dtframework.errors import DataError, DTFrameworkError, StrategyError
 from dtframework.nodes.measure import decide
+from dtframework.sources.layout import TINY
 from dtframework.tree import Tree
 from dtframework.views.arrivals import predicted
 from dtframework.views.scores import class_scores, number_scores
@@ -320,8 +321,11 @@ def _encoded(builders: dict[str, Builder], table: Any, target: Any, options: dic
 
 def _warm_up(builder: Builder, data: Dataset) -> None:
     """Load the kernels that a builder needs, or the first one to be timed would pay for all."""
+    # A tiny table is searched by other kernels, so the sample of a larger one must not be tiny.
+    longest = len(data) * len(data.schema.features) // (TINY + 1) or len(data)
+    step = max(min(len(data) // 40, longest), 1)
     with contextlib.suppress(DTFrameworkError):  # So few rows may not suit it. Real faults recur on the folds.
-        builder.build(data.take(np.arange(0, len(data), max(len(data) // 40, 1))))
+        builder.build(data.take(np.arange(0, len(data), step)))
 
 
 def _build(builder: Builder, rows: Dataset) -> Tree:

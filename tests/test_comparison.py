@@ -7,6 +7,7 @@ import pytest
 from sklearn import metrics
 
 import dtframework as dt
+from dtframework.sources.layout import TINY
 
 STUMP = dt.Builder.cart(pruner=None, max_depth=2)
 
@@ -239,3 +240,13 @@ def test_a_score_sees_ignored_columns_observations_and_weights(classes):
 def test_unusable_scores_are_refused(classes, options, message):
     with pytest.raises(dt.DTFrameworkError, match=message):
         dt.compare(STUMP, classes, folds=2, **options)
+
+
+@pytest.mark.parametrize("rows", [200, 3000])
+def test_the_warm_up_is_searched_as_the_folds_are(monkeypatch, rows):
+    sizes, build = [], dt.Builder.build
+    monkeypatch.setattr(dt.Builder, "build", lambda self, data: sizes.append(data.values.size) or build(self, data))
+    x = np.random.default_rng(0).normal(size=(rows, 8))
+    dt.compare({"stump": STUMP}, x, x[:, 0] > 0)
+    assert sizes[0] < sizes[1]
+    assert (sizes[0] <= TINY) == (sizes[1] <= TINY)
