@@ -73,8 +73,8 @@ def _least(layout: Layout, rows: NodeRows, items: Items, scorer: Scorer) -> Floa
     if (least := scorer.least_on_each_side(size)) is None:
         return np.zeros((len(size), 1))
     # A limit never falls as rows grow, so one that is the same at both ends holds for any number of gaps.
-    features = items.features[layout.data.encoded.features_with_gaps[items.features]]
-    if not len(features) or (least == scorer.least_on_each_side(0 * size)).all():
+    fixed = (least == scorer.least_on_each_side(0 * size)).all()
+    if fixed or not len(features := items.features[layout.data.encoded.features_with_gaps[items.features]]):
         return np.array(least[:, None])
     known = size[:, None].repeat(len(layout.categorical), axis=1)
     for some in layout.groups([items._replace(features=features, need=Need.CUTS)]):
