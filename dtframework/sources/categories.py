@@ -7,7 +7,7 @@ import numpy as np
 from dtframework.arrays import Array, Floats, Ints, inner
 from dtframework.data.sorting import ENTRY, SHIFT
 from dtframework.sources.base import ValueBranches
-from dtframework.sources.cells import is_cut, weight_and_sum
+from dtframework.sources.cells import form_of, is_cut, weight_and_sum
 from dtframework.sources.entries import Entries
 from dtframework.splitters.subsets import order_by_key
 from dtframework.support.intrinsics import int64, only_if
@@ -37,7 +37,7 @@ def order_by_mean(entries: Entries, first: int, end: int, tally: Floats, room: O
     begin[0] = 0
     for at in range(end - first):
         copy[at] = cells[U(first + at)]
-        own, own_sum = weight_and_sum(entries, copy[at])
+        own, own_sum = weight_and_sum(entries, form_of(entries), copy[at])
         weight, total = weight + own, total + own_sum
         key[U(count)] = (2 * total - weight if are_classes else total) / weight
         begin[U(count + 1)] = at + 1

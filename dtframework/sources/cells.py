@@ -18,6 +18,8 @@ from dtframework.support.intrinsics import only_if
 U = np.uint64
 BLOCK = 1 << 16
 """Numbers in one side of a block: enough to hide Python's overhead, few enough to stay in the cache."""
+POWERS, COUNTS, WEIGHTS = np.arange(3)
+"""What an entry's values are: the weighted powers of its target, just 1, or its weight."""
 
 
 class Spans(NamedTuple):
@@ -106,12 +108,18 @@ def rows_in(entries: Entries, first: int, end: int) -> float:
 
 
 @inner
-def weight_and_sum(entries: Entries, cell: np.uint64) -> tuple[float, float]:
-    """A cell's weight, and that times its target or its class, under the default statistics."""
+def form_of(entries: Entries) -> np.int64:
+    """Where the default statistics of two classes, or of a number, have their weight and sum."""
+    return POWERS if entries.values.shape[1] > 1 else COUNTS if entries.unit else WEIGHTS
+
+
+@inner
+def weight_and_sum(entries: Entries, form: np.int64, cell: np.uint64) -> tuple[float, float]:
+    """A cell's weight, and that times its target or its class."""
     entry = cell & ENTRY
-    if entries.values.shape[1] > 1:
+    if form == POWERS:
         return entries.values[entry, 0], entries.values[entry, 1]
-    weight = 1.0 if entries.unit else entries.values[entry, 0]
+    weight = 1.0 if form == COUNTS else entries.values[entry, 0]
     return weight, weight * entries.slot[entry]
 
 

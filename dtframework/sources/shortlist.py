@@ -22,6 +22,7 @@ from dtframework.sources.sweeps import (
     Sweep,
     by_class_squares,
     by_squares,
+    gain_by_value,
     margins_of,
 )
 from dtframework.sources.term_sweeps import WORTH_STRETCHES, by_terms, by_two_terms
@@ -159,6 +160,11 @@ def _shortlist(
                 for cell in range(spans[item + 1, FIRST], min(spans[item + 1, TAIL], spans[item + 1, FIRST] + 256), 8):
                     prefetch(rows.entries.cells, cell)
             if columns.categorical[feature] and spans[item, FIRST] < spans[item, END]:
+                if declared.all_compete and declared.quadratic:
+                    most = gain_by_value(entries, spans[item, FIRST], spans[item, TAIL], tally[1] / margins.weight)
+                    if most < best + margins.rounding / 2:
+                        item += 1
+                        continue
                 order_by_mean(entries, spans[item, FIRST], spans[item, END], tally, scratch.ordering)
             fewest = least[at, min(feature, least.shape[1] - 1)]
             n_ranges, best = _search(entries, tally, item, fewest, declared, margins, terms, scratch, n_ranges, best)

@@ -10,10 +10,10 @@ import numpy as np
 
 from dtframework.arrays import Floats, Ints, inner
 from dtframework.data.sorting import ENTRY
-from dtframework.sources.cells import weight_and_sum
+from dtframework.sources.cells import COUNTS, POWERS, WEIGHTS, form_of, is_cut, weight_and_sum
 from dtframework.sources.entries import Entries
 from dtframework.sources.terms import WHOLE_NODE, Terms
-from dtframework.support.intrinsics import AHEAD, BEYOND_CACHE, int64, prefetch
+from dtframework.support.intrinsics import AHEAD, BEYOND_CACHE, int64, only_if, prefetch
 from dtframework.support.tolerance import TIE
 
 U = np.uint64
@@ -116,25 +116,54 @@ def with_cut(best: Leader, cut: int, gain: float, error: float) -> Leader:
 @inner
 def by_squares(entries: Entries, tally: Floats, margins: Margins, sweep: Sweep, best: Leader) -> Leader:
     """A cut's gain is `excess² * weight / (left weight * right weight)`, for the left sum's excess over its share."""
-    cells, weight, total, left, left_sum = entries.cells, margins.weight, tally[1], 0.0, 0.0
+    form, weight, total, left, left_sum = form_of(entries), margins.weight, tally[1], 0.0, 0.0
     for at in range(sweep.end, sweep.end if sweep.side == RIGHT else sweep.tail):
-        own, own_sum = weight_and_sum(entries, cells[U(at)])
+        own, own_sum = weight_and_sum(entries, form, entries.cells[U(at)])
         left, left_sum = left + own, left_sum + own_sum
     if sweep.side == APART:
         weight, total, left, left_sum = weight - left, total - left_sum, 0.0, 0.0
-    is_far = beyond_cache(entries, sweep)
-    mean, bar, cell = total / weight, (best.gain + margins.rounding) / weight, cells[sweep.first]
-    for cut in range(sweep.first + 1, sweep.high + 1):
+    cut, mean = sweep.first, total / weight
+    while cut < sweep.high:
+        start, goal = (cut, left, left_sum), (weight, mean, (best.gain + margins.rounding) / weight)
+        if form == POWERS:  # Given as a constant, each form gets a loop of its own.
+            cut, left, left_sum = _next_better(entries, POWERS, sweep, start, goal)
+        elif form == COUNTS:
+            cut, left, left_sum = _next_better(entries, COUNTS, sweep, start, goal)
+        else:
+            cut, left, left_sum = _next_better(entries, WEIGHTS, sweep, start, goal)
+        if sweep.low <= cut <= sweep.high and is_cut(entries.cells, cut) and weight - left > TIE * weight:
+            best = with_cut(best, cut, (left_sum - left * mean) ** 2 * weight / (left * (weight - left)), 0.0)
+    return best
+
+
+@inner
+def _next_better(
+    entries: Entries, form: np.int64, sweep: Sweep, start: tuple[int, float, float], goal: tuple[float, float, float]
+) -> tuple[int, float, float]:
+    """From a cut with its left weight and sum, move on to the next that beats a bar, or else to beyond the last."""
+    (after, left, left_sum), (weight, mean, bar) = start, goal
+    cells, cell, is_far = entries.cells, entries.cells[U(after)], beyond_cache(entries, sweep)
+    for cut in range(after + 1, sweep.high + 1):
         if is_far:
             fetch_ahead(entries, cells[U(min(cut + AHEAD, sweep.high))] & ENTRY)
-        own, own_sum = weight_and_sum(entries, cell)
+        own, own_sum = weight_and_sum(entries, form, cell)
         left, left_sum, previous, cell = left + own, left_sum + own_sum, cell, cells[U(cut)]
-        excess, product = left_sum - left * mean, left * (weight - left)
-        is_better = (excess * excess > bar * product) & (cell ^ previous > ENTRY)  # One branch, which is seldom taken.
-        if is_better and cut >= sweep.low and weight - left > TIE * weight:
-            best = with_cut(best, cut, excess * excess * weight / product, 0.0)
-            bar = (best.gain + margins.rounding) / weight
-    return best
+        excess = left_sum - left * mean
+        if only_if(cell ^ previous > ENTRY, excess * excess) > bar * (left * (weight - left)):
+            return cut, left, left_sum
+    return sweep.high + 1, left, left_sum
+
+
+@inner
+def gain_by_value(entries: Entries, first: int, tail: int, mean: float) -> float:
+    """What a branch for each value would gain, as `by_squares` measures it. No split in two gains more."""
+    form, gain, weight, total = form_of(entries), 0.0, 0.0, 0.0
+    for at in range(first, tail):
+        own, own_sum = weight_and_sum(entries, form, entries.cells[U(at)])
+        weight, total, is_last = weight + own, total + own_sum, (at == tail - 1) | is_cut(entries.cells, at + 1)
+        gain += only_if(is_last, (total - weight * mean) ** 2 / weight)
+        weight, total = only_if(not is_last, weight), only_if(not is_last, total)
+    return gain
 
 
 @inner
