@@ -18,7 +18,7 @@ _FEW_ROWS = 2048  # With no more, the number of batches matters more than the wo
 
 def most_coded(rows: int) -> int:
     """The most distinct values for which a histogram is quicker than a sorted column."""
-    return min(max(rows // 8, 256), 4096)
+    return min(max(rows // 32, 256), 4096)
 
 
 class EncodedFeatures:

@@ -8,12 +8,13 @@ import numpy as np
 
 from dtframework.arrays import Array, Ints
 from dtframework.data.dataset import Dataset
-from dtframework.data.hashing import absorb
+from dtframework.data.hashing import absorb, in_order
 
 
 def canonical_order(data: Dataset) -> Ints:
     """The rows in the order of a hash of all that they hold."""
-    return _hashes(data, [data.target, *data.side.values(), data.frequency, data.sample_weight, data.copies]).argsort()
+    columns = [data.target, *data.side.values(), data.frequency, data.sample_weight, data.copies]
+    return in_order(_hashes(data, columns))[0]
 
 
 class Identical(NamedTuple):
@@ -30,9 +31,7 @@ class Identical(NamedTuple):
     def of(cls, data: Dataset) -> "Identical":
         """So that units cannot change the order, targets and weights are only sorted by, and side columns ranked."""
         side = [np.unique(one, return_inverse=True)[1] if one.dtype.kind == "f" else one for one in data.side.values()]
-        hashes = _hashes(data, [*side, data.groups, data.time])
-        order = hashes.argsort()
-        hashes = hashes[order]
+        order, hashes = in_order(_hashes(data, [*side, data.groups, data.time]))
         new_cell = np.append(True, hashes[1:] != hashes[:-1])
         tied = (~(new_cell & np.append(new_cell[1:], True))).nonzero()[0]
         columns = [*data.target.reshape(len(data), -1).T, *([] if data.sample_weight is None else [data.sample_weight])]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from dtframework.arrays.repeating import same_types
 from dtframework.engine import stopping
 from dtframework.engine.gaps import route
 from dtframework.engine.guided import Start, force
@@ -14,6 +15,7 @@ from dtframework.sources.base import Source
 from dtframework.stopping.base import Frontier
 
 
+@same_types()
 @np.errstate(all="ignore")
 def grow(plan: Plan, source: Source, start: Start, progress: Callable[[float], None] | None = None) -> TreeRecorder:
     """Grow a tree, or a subtree, from a source that holds its first node. `finish` makes a tree of the records."""
@@ -29,7 +31,7 @@ def grow(plan: Plan, source: Source, start: Start, progress: Callable[[float], N
         going_on = np.arange(1) if forced else stopping.before_search(plan, recorder, frontier, pure)
         if not len(going_on):
             continue
-        frontier = frontier.take(going_on)
+        frontier = frontier.take(going_on) if len(going_on) < len(pure) else frontier
         source.keep(going_on)
 
         # Find the best split of each. A node that has none, or whose best a rule rejects, is a leaf too.

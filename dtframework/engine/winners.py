@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Bools, Floats, Ints, lean
+from dtframework.arrays import Bools, Floats, Ints
+from dtframework.arrays.repeating import repeated
 from dtframework.engine.scoring import Tallies, as_children, with_missing
 from dtframework.nodes.splits import STOP, SplitTable
 from dtframework.sources.base import Splits, ValueBranches
@@ -77,7 +78,7 @@ _NO_INTS, _NO_FLOATS = np.empty(0, np.int64), np.empty(0)
 _NONE = Winners(_NO_INTS, _NO_FLOATS, _NO_INTS, _NO_INTS, _NO_FLOATS, ValueBranches.all_alike(0), ())
 
 
-@lean
+@repeated
 def _as_splits(
     some: Ints, item: Ints, n_branches: Ints, given: ValueBranches, categorical: Bools, out: Splits, above: Floats
 ) -> int:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtframework.arrays import Floats, Ints, inner, lean, lengths, offsets
+from dtframework.arrays.repeating import repeated
 from dtframework.data.matrix import Matrix, value_of
 from dtframework.nodes.flow import Flow
 from dtframework.nodes.routing import Router, follow, has_surrogates, is_threshold, step
@@ -99,7 +100,7 @@ class Partition(NamedTuple):
         return divided, place
 
 
-@lean
+@repeated
 def _by_own_splits(
     splits: SplitTable,
     split_of: Ints,
@@ -165,7 +166,7 @@ def _count_branches(out: Partition, node: int, base: int, after: int, weight: Fl
     out.weight[base], out.weight[base + 1] = (in_zero, in_one) if len(weight) else (1.0 * zeros, 1.0 * ones)
 
 
-@lean
+@repeated
 def _without_value(router: Router, values: Matrix, weight: Floats, out: Partition, nodes: tuple[int, int]) -> None:
     for node in range(nodes[0], nodes[1]):
         base, taken, surrogates = router.child_start[node], router.missing[node], has_surrogates(router, node)
@@ -199,7 +200,7 @@ def is_plain_fork(partition: Partition, node: int) -> bool:
     return bool(partition.entries[child] + partition.entries[child + 1] == partition.end[node] - partition.first[node])
 
 
-@lean
+@repeated
 def _divide(partition: Partition, low: int, out: Flow, cursor: Ints, place: Ints) -> None:
     flow, taken = partition.flow, partition.branch
     for node in range(len(partition.first)):

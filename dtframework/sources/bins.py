@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Floats, Ints, inner, lean
+from dtframework.arrays import Array, Floats, Ints, inner
+from dtframework.arrays.repeating import repeated
 from dtframework.data.codes import Codes
 from dtframework.nodes.flow import Flow
 from dtframework.nodes.totals import Totals
@@ -71,7 +72,7 @@ def large_histograms(
     return Histograms(place[kept], found.table, about[:count].copy())
 
 
-@lean
+@repeated
 def _choose(
     start: Ints,
     kept: Ints,
@@ -119,7 +120,7 @@ def _choose(
     return count, to_add
 
 
-@lean
+@repeated
 def _add_nodes(
     codes: Array,
     columns: Array,

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Floats, Ints, inner, lean
+from dtframework.arrays import Array, Bools, Floats, Ints, inner
+from dtframework.arrays.repeating import repeated
 from dtframework.data.codes import PER_WORD
 from dtframework.data.sorting import ENTRY, MISSING, SHIFT
 from dtframework.sources.bins import add_to_bins
@@ -60,7 +61,7 @@ class Room(NamedTuple):
         return cls(table, marks, np.empty(most + 1, U), np.empty((4, len(bins)), U), slots)
 
 
-@lean
+@repeated
 def list_items(
     columns: FeatureColumns, rows: NodeRows, items: Selection, room: Room, bins: Entries, spans: Ints
 ) -> int:

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Floats, Ints, inner, lean
+from dtframework.arrays import Floats, Ints, inner
+from dtframework.arrays.repeating import repeated
 from dtframework.data.matrix import value_of
 from dtframework.data.sorting import ENTRY, SHIFT
 from dtframework.sources.base import Block, Cuts, Shortcuts, ValueBranches, difference
@@ -124,7 +125,7 @@ def shortlist(
     return cuts, found.unanswered[:, :n_unanswered]
 
 
-@lean
+@repeated
 def _shortlist(
     columns: FeatureColumns,
     rows: NodeRows,

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Ints, lean, lengths, offsets
+from dtframework.arrays import Array, Bools, Ints, lengths, offsets
+from dtframework.arrays.repeating import repeated
 from dtframework.data.sorting import ENTRY
 from dtframework.nodes.partition import Partition, is_plain_fork
 from dtframework.support.intrinsics import AHEAD, BEYOND_CACHE, prefetch
@@ -55,7 +56,7 @@ class Moved(NamedTuple):
     is_kept: Bools
 
 
-@lean
+@repeated
 def _deal(
     old: SortedColumns,
     parents: Ints,
