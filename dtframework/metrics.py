@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dtframework.arrays import Floats
+from dtframework.arrays import Floats, sum_last
 from dtframework.errors import DataError
 
 __all__ = ["entropy", "gain_ratio", "gini", "information_gain", "split_information"]
@@ -62,13 +62,12 @@ def entropy_of(counts: Floats) -> Any:
     """`entropy` of a float array known to be valid."""
     shares = _shares(counts)
     logs = np.maximum(shares, _TINY)
-    return 0.0 - np.einsum("...k,...k->...", shares, np.log2(logs, out=logs))
+    return 0.0 - sum_last(np.multiply(shares, np.log2(logs, out=logs), out=logs))
 
 
 def gini_of(counts: Floats) -> Any:
     """`gini` of a float array known to be valid and not empty."""
-    total = np.einsum("...k->...", counts)
-    return 1 - np.einsum("...k,...k->...", counts, counts) / (total * total)
+    return 1 - sum_last(counts * counts) / sum_last(counts) ** 2
 
 
 def ratio_of(gain: Floats, information: Floats) -> Any:
@@ -77,7 +76,7 @@ def ratio_of(gain: Floats, information: Floats) -> Any:
 
 
 def _shares(counts: Floats) -> Any:
-    return counts / np.maximum(np.einsum("...k->...", counts)[..., None], _TINY)
+    return counts / np.maximum(sum_last(counts)[..., None], _TINY)
 
 
 def _checked(counts: Any, depth: int = 1) -> Floats:

@@ -26,6 +26,7 @@ __all__ = [
     "owners",
     "ranges",
     "select",
+    "sum_last",
 ]
 
 Array = NDArray[Any]
@@ -77,6 +78,11 @@ def filled(count: int, value: float) -> Array:
     array: Array = np.empty(count, np.int64 if isinstance(value, int) else np.float64)
     array.fill(value)
     return array
+
+
+def sum_last(values: Floats) -> Any:
+    """The sums along the last axis, which is short. `sum` takes several times as long there."""
+    return values[..., 0] + values[..., 1] if values.shape[-1] == 2 else np.einsum("...k->...", values)
 
 
 def offsets(lengths: Array) -> Ints:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import attrs
 import numpy as np
 
-from dtframework.arrays import Floats, Ints, filled
+from dtframework.arrays import Floats, Ints, filled, sum_last
 from dtframework.criteria.fitness import check_targets
 from dtframework.data import Dataset, Feature
 from dtframework.nodes.context import NodeContext
@@ -241,7 +241,7 @@ class ImpurityCriterion(SplitCriterion):
         weight, impurity = self.weight(children), self.impurity(children)
         if np.shape(impurity) != weight.shape:
             raise ValueError(f"impurity gave shape {np.shape(impurity)} for counts of shape {children.shape}")
-        remainder = np.einsum("nb,nb->n", weight, impurity) / self.weight(parent)
+        remainder = sum_last(weight * impurity) / self.weight(parent)
         return self.impurity(parent) - remainder  # type: ignore[no-any-return]
 
     @property

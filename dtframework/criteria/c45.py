@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from dtframework import metrics
-from dtframework.arrays import Floats
+from dtframework.arrays import Floats, sum_last
 from dtframework.criteria.base import Finalists, SplitCriterion
 from dtframework.criteria.classification import InformationGain
 from dtframework.data import Dataset
@@ -64,5 +64,5 @@ class C45Ratio(InformationGain):
 
 
 def _split_information(children: Floats, left_out: Floats) -> Floats:
-    sizes = np.column_stack([np.einsum("nbk->nb", children), np.einsum("nk->n", left_out)])
+    sizes = np.column_stack([sum_last(children), sum_last(left_out)])
     return metrics.entropy_of(sizes)  # type: ignore[no-any-return]

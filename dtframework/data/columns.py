@@ -72,10 +72,12 @@ class Column:
         lookup[-1] = gap
         return lookup.take(self.values)
 
-    def positions(self, rank: Ints) -> Floats:
-        """As `spread` for the `rank` of each level, in float32 with NaN for gaps."""
+    def positions(self, rank: Ints) -> Array:
+        """As `spread` for the `rank` of each level, in a type that float32 holds, with NaN for gaps."""
         if np.count_nonzero(rank != np.arange(len(rank))):
             return self.spread(rank, np.nan, np.float32)
+        if self.values.itemsize <= 2 and self.values.min() >= 0:
+            return self.values
         floats = self.values.astype(np.float32)  # Several times as fast as a look-up.
         floats[self.values < 0] = np.nan
         return floats

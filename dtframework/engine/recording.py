@@ -89,7 +89,7 @@ class TreeRecorder:
         return Frontier(rows, evidence, counts, sums, centre, criterion, nodes.context, share, factor, ids), pure
 
     def stop(self, ids: Ints, reason: str) -> None:
-        """Record why nodes are leaves."""
+        """Record why nodes are leaves, unless they are pure."""
         self._stops.append((ids, reason))
 
     def split(self, frontier: Frontier, chosen: ChosenSplits, router: Router, known: Floats, below: Source) -> NewNodes:
@@ -162,14 +162,14 @@ class TreeRecorder:
         dropped = self.dropped_splits(final=True) if plan.rules_for["keeps"] and self._splits else None
         self._summarise()
         summary, parent = Summary(*drain(self._summaries)), np.concatenate(self._parents)
-        reason = np.zeros(count, np.int32)
-        for at, (ids, _) in enumerate(self._stops):
-            reason[ids] = at + 1
         with blame(plan.criterion):
             outputs = () if schema.classes else tuple(plan.criterion.outputs(schema))
             if not schema.classes and len(outputs) != summary.value.shape[1]:
                 raise ValueError(f"it predicts {summary.value.shape[1]} outputs, but `outputs` names {len(outputs)}")
         of_splits = fields_of_splits(plan, self._splits, parent, summary.weight)
+        reason = np.minimum(lengths(of_splits["split_start"]), 1)
+        for at, (ids, _) in enumerate(self._stops, 2):
+            reason[ids] = at
         store = NodeStore(
             schema=schema,
             parent=parent,
@@ -177,7 +177,7 @@ class TreeRecorder:
             summary=summary,
             gain=self._gains(of_splits["score"], summary.weight),
             forced=np.arange(count) < self.forced,
-            stop_reason=np.array(["", *(why for _, why in self._stops)], object).take(reason),
+            stop_reason=np.array(["pure", "", *(why for _, why in self._stops)], object).take(reason),
             outputs=outputs,
             class_weight=plan.objective.class_weight,
             costs=plan.objective.costs,

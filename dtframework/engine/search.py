@@ -112,7 +112,7 @@ class SplitSearch:
     def _unsettled(self) -> Bools | None:
         """The items to search again without a shortlist: it left them unanswered, or `allows` rejected its cuts."""
         scorer, shortlisted = self.scorer, self.plan.shortlisted
-        if not (scorer.unanswered or (scorer.saw_shortlist and np.count_nonzero(scorer.rejected))):
+        if not (scorer.unanswered or (self.plan.rejects and scorer.saw_shortlist and scorer.rejected.any())):
             return None
         again = np.zeros((len(self.frontier.rows), scorer.width), bool)
         again.ravel()[scorer.rejected.nonzero()[0]] = True

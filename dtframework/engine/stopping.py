@@ -12,13 +12,13 @@ from dtframework.stopping.base import Frontier, as_mask
 
 def before_search(plan: Plan, recorder: TreeRecorder, frontier: Frontier, pure: Bools) -> Ints:
     """The positions of the new nodes that are worth searching."""
-    recorder.stop(frontier.id[pure], "pure")
     is_open = ~pure
     for rule in plan.rules_for["before"]:
         with blame(rule):
             stopped = is_open & as_mask(rule.before(frontier), len(pure))
-            recorder.stop(frontier.id[stopped], rule.name)
-        is_open ^= stopped
+        if len(some := stopped.nonzero()[0]):
+            recorder.stop(frontier.id[some], rule.name)
+            is_open ^= stopped
     if plan.rules_for["keeps"] and frontier.id[0]:
         is_open &= ~np.isin(recorder.parents_of_newest(), recorder.dropped_splits(final=False))
     return is_open.nonzero()[0]

@@ -58,7 +58,8 @@ class Chosen(NamedTuple):
     def heaviest(self) -> Ints:
         """The first branch of each node with the most rows."""
         rows = self.rows.astype(np.float32)  # Rounded, so that near ties are ties.
-        return rows.reshape(-1, 2).argmax(1) if len(rows) == 2 * len(self.feature) else first_max(rows, self.start)
+        in_pairs = len(rows) == 2 * len(self.feature)
+        return (rows[1::2] > rows[::2]).astype(np.int64) if in_pairs else first_max(rows, self.start)
 
 
 class Routing(NamedTuple):

@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Floats, Ints
+from dtframework.arrays import Array, Bools, Floats, Ints, sum_last
 from dtframework.data import Schema, Task
 from dtframework.support.inheritance import owner
 from dtframework.support.tolerance import TIE
@@ -78,7 +78,7 @@ class NodeMeasure:
 
     def weight(self, sums: Floats) -> Floats:
         """The weight of the rows behind `(..., statistics)` sums."""
-        return sums[..., 0] if self.task == "regression" else np.einsum("...k->...", sums)
+        return sums[..., 0] if self.task == "regression" else sum_last(sums)
 
     def value(self, sums: Floats) -> Floats:
         """What nodes predict, `(nodes, outputs)`: class probabilities, or the mean.

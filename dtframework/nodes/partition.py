@@ -42,17 +42,18 @@ class Partition(NamedTuple):
     spread: Ints
 
     @classmethod
-    def blank(cls, flow: Flow, nodes: Ints, child_start: Ints) -> "Partition":
-        """Room to route some `nodes` of a flow. No child has a share yet."""
+    def blank(cls, flow: Flow, first: Ints, end: Ints, child_start: Ints) -> "Partition":
+        """Room to route some nodes of a flow. No child has a share yet."""
         children, branch = int(child_start[-1]), np.empty(len(flow.row), np.int32)
         branch.fill(STOP)
-        counts = np.zeros(children, np.int64), np.zeros(children), np.zeros(len(nodes), np.int64)
-        return cls(flow, flow.start[nodes], flow.start[1:][nodes], child_start, np.zeros(children), branch, *counts)
+        counts = np.zeros(children, np.int64), np.zeros(children), np.zeros(len(first), np.int64)
+        return cls(flow, first, end, child_start, np.zeros(children), branch, *counts)
 
     @classmethod
     def of(cls, flow: Flow, nodes: Ints, router: Router, values: Matrix) -> "Partition":
         """Some `nodes` of a flow, routed by a router of just those nodes."""
-        partition, every = cls.blank(flow, nodes, router.child_start), (0, len(nodes))
+        partition = cls.blank(flow, flow.start[nodes], flow.start[nodes + 1], router.child_start)
+        every = 0, len(nodes)
         partition.share[:] = router.share
         partition.route_known(router.splits, router.split_start, values, flow.size[:0], every)
         if partition.has_spread:
@@ -91,9 +92,9 @@ class Partition(NamedTuple):
 
         Spread entries come last in every child. The `j`th of a node has place `-2 - j`; a dropped entry, -1.
         """
-        start = offsets(self.child_entries()[low:high])
+        entries = self.child_entries()
+        start, unit = offsets(entries[low:high]), self.flow.unit and entries is self.entries
         count = int(start[-1])
-        unit = self.flow.unit and not self.has_spread
         divided = Flow(start, np.empty(count, np.int32), self.flow.size[:count] if unit else np.empty(count), unit)
         place = np.empty(len(self.branch), np.int32)
         _divide(self, low, divided, start[:-1].copy(), place)

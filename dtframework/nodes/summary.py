@@ -119,8 +119,9 @@ def drain(parts: list[Any]) -> list[Any]:
 
 def _first_sharing(parts: Sequence[tuple[Array, ...]]) -> list[int]:
     """For each field, the first that is the very same array in all parts, as `weight` and `rows` often are."""
-    first: dict[tuple[int, ...], int] = {}
-    return [first.setdefault(tuple(map(id, field)), at) for at, field in enumerate(zip(*parts, strict=True))]
+    seen: dict[int, int] = {}
+    first = [seen.setdefault(id(array), at) for at, array in enumerate(parts[0])]
+    return [own if own == at or all(part[own] is part[at] for part in parts) else at for at, own in enumerate(first)]
 
 
 @attrs.frozen(eq=False)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Floats, Ints, lean, lengths
+from dtframework.arrays import Array, Bools, Floats, Ints, lean, lengths, sum_last
 from dtframework.data import Dataset
 from dtframework.errors import DataError, StrategyError, blame
 from dtframework.nodes.evidence import class_evidence, kish_size
@@ -92,7 +92,7 @@ def add_up(
         counts, squares = np.zeros((2, len(totals.rows), n_classes or 1))
         counted = weight if data.copies is None else weight * data.copies.take(flow.row)
         _count_rows(flow, statistics.slot, weight, counted, counts, squares)
-        totals = totals._replace(rows=np.einsum("nk->n", counts), counts=counts[:, :n_classes], squares=squares)
+        totals = totals._replace(rows=sum_last(counts), counts=counts[:, :n_classes], squares=squares)
     if not (n_classes or measure.centred):
         totals = totals._replace(centre=totals.centre[:, :0])
     elif measure.default_statistics:

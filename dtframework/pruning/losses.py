@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Bools, Floats, lengths
+from dtframework.arrays import Bools, Floats, lengths, sum_last
 from dtframework.data import Dataset
 from dtframework.data.parts import add_arrays
 from dtframework.errors import StrategyError
@@ -106,7 +106,7 @@ def brier(summary: Summary, value: Floats) -> Floats:
     """The squared error of class probabilities, as a `Loss`."""
     counts = summary.weighted_counts
     squares, hits = np.einsum("nk,nk->n", value, value), np.einsum("nk,nk->n", counts, value)
-    return np.einsum("nk->n", counts) * (1 + squares) - 2 * hits  # type: ignore[no-any-return]
+    return sum_last(counts) * (1 + squares) - 2 * hits  # type: ignore[no-any-return]
 
 
 def squared_losses(store: NodeStore, objective: Objective, data: Dataset, unit: float) -> Losses:

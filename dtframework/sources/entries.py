@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Floats, Ints
+from dtframework.arrays import Array, Bools, Floats, Ints, lean
 from dtframework.data.codes import Codes
 from dtframework.data.matrix import Matrix
+from dtframework.nodes.flow import Flow
+from dtframework.nodes.totals import Totals
 
 
 class Entries(NamedTuple):
@@ -72,3 +74,19 @@ class NodeRows(NamedTuple):
     tally: Floats
     place: Ints
     histograms: Floats
+
+
+def spans_and_tallies(flow: Flow, totals: Totals, nodes: Ints) -> tuple[Ints, Ints, Floats]:
+    """Those fields of `NodeRows`, for some nodes of a flow."""
+    first, end = np.empty(len(nodes), np.int64), np.empty(len(nodes), np.int64)
+    tally = np.empty((len(nodes), totals.sums.shape[1] + 1))
+    _describe(flow.start, totals.sums, totals.rows, nodes, first, end, tally)
+    return first, end, tally
+
+
+@lean
+def _describe(start: Ints, sums: Floats, rows: Floats, nodes: Ints, first: Ints, end: Ints, tally: Floats) -> None:
+    for at in range(len(nodes)):
+        first[at], end[at], tally[at, sums.shape[1]] = start[nodes[at]], start[nodes[at] + 1], rows[nodes[at]]
+        for column in range(sums.shape[1]):
+            tally[at, column] = sums[nodes[at], column]

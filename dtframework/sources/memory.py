@@ -21,7 +21,7 @@ from dtframework.sources.batches import WORTH_HALVING, batches, even_spans
 from dtframework.sources.bins import NO_FAMILY, NO_HISTOGRAMS, Family, Histograms, large_histograms
 from dtframework.sources.cells import Cells
 from dtframework.sources.cutting import cuts_in
-from dtframework.sources.entries import Entries, NodeRows
+from dtframework.sources.entries import Entries, NodeRows, spans_and_tallies
 from dtframework.sources.layout import Layout
 from dtframework.sources.sorted import Moved, SortedColumns
 from dtframework.splitters.base import ValueSums
@@ -72,7 +72,6 @@ class MemorySource(Source):
     def keep(self, nodes: Ints) -> None:
         """As in `Source`."""
         flow, sums, self.nodes = self.flow, self.totals.sums, nodes
-        tally = np.concatenate([sums, self.totals.rows[:, None]], 1).take(nodes, 0)
         if self._parents is None:
             self.sorted = self.layout.arrange(sums.shape[1] // self._statistics.values.shape[1], flow.row)
         else:
@@ -80,14 +79,14 @@ class MemorySource(Source):
             if above is NO_HISTOGRAMS:  # No parent was large, so no child is.
                 self._large = above
             elif above is not None and self.layout.subtracts:
-                self._family = Family(siblings, above._replace(place=above.place[self._parents.nodes]))
+                self._family = Family(siblings, Histograms(above.place[self._parents.nodes], *above[1:]))
             self.sorted, self._parents = self._deal(self._parents), None
             del self._place
         _, cells, cell_start = self.sorted
         slot, values = self._statistics  # A criterion's own values need not be 1 where the weights are.
         unit = self.layout.is_unit and (values.shape[1] > 1 or self.layout.objective.criterion.default_statistics)
         entries = Entries(cells.ravel(), slot, values, flow.size, unit)
-        first, end = flow.start[nodes], flow.start[1:][nodes]
+        first, end, tally = spans_and_tallies(flow, self.totals, nodes)
         self.rows = NodeRows(first, end, flow.row, entries, cell_start, cells.shape[1], tally, *NO_HISTOGRAMS[:2])
 
     def _deal(self, parents: _Parents) -> SortedColumns:
@@ -141,7 +140,8 @@ class MemorySource(Source):
 
     def branch_weights(self, splits: Splits) -> Floats:
         """Routes the entries that have a value, and marks the others `SPREAD` until `partition`."""
-        self._partition = Partition.blank(self.flow, self.nodes[splits.node], splits.start)
+        first, end = self.rows.first[splits.node], self.rows.end[splits.node]
+        self._partition = Partition.blank(self.flow, first, end, splits.start)
         self._route(self._partition.route_known, splits.table, np.arange(len(splits.node)))
         return self._partition.weight.copy()
 
@@ -174,7 +174,7 @@ class MemorySource(Source):
     def portions(self) -> Sequence[tuple[Source, slice]]:
         """Spread rows multiply, so children that together outgrow the data come in several portions."""
         if not (self._parents and self.layout.spreads):
-            return super().portions()
+            return [(self, slice(None))]
         limit = max(len(self.layout.data), _PORTION_CELLS // len(self.layout.categorical))
         return [
             (type(self)(self.layout, self._parents._replace(low=low, high=high)), slice(low, high))
