@@ -357,7 +357,7 @@ class Builder:
         """The rows that count, once it is clear that they have the criterion's columns."""
         for name in set(self.criterion.side_columns) - dataset.side.keys():
             raise DataError(f"{self.criterion!r} needs the column {name!r}.")
-        weights = class_weights(self.class_weight, dataset)
+        weights = None if isinstance(self.class_weight, str) else class_weights(self.class_weight, dataset)
         if weights is not None and not weights.all():  # As with sample weights, 0 means no row.
             return dataset.of_parts(dataset.parts.map(lambda part: part.take(weights[part.target].nonzero()[0])))
         return dataset

@@ -27,6 +27,7 @@ __all__ = [
     "ranges",
     "select",
     "sum_last",
+    "summing",
 ]
 
 Array = NDArray[Any]
@@ -41,7 +42,7 @@ Bools = NDArray[np.bool_]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def kernel(function: _Function, **options: bool) -> _Function:
+def kernel(function: _Function, **options: Any) -> _Function:
     """Compile a function with numba, cached on disk and free of the GIL.
 
     It may use kernels, constants and named tuples of any file, and is compiled again when any of those changes.
@@ -66,6 +67,11 @@ def lean(function: _Function) -> _Function:
 def inner(function: _Function) -> _Function:
     """A `lean` kernel that only other kernels may call. Leaving out its Python wrapper halves its compilation."""
     return kernel(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+
+
+def summing(function: _Function) -> _Function:
+    """An `inner` kernel whose sums may be added up in several lanes at once, which is several times as fast."""
+    return kernel(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, fastmath={"reassoc"})
 
 
 def cores() -> int:

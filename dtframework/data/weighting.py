@@ -33,7 +33,7 @@ def class_weights(given: Mapping[Any, float] | str | None, data: Dataset) -> Flo
 
 def _by_class(data: Dataset) -> Array:
     count = len(data.schema.classes)
-    if not (data.weights % 1).any():
+    if np.array_equal(data.weights, np.floor(data.weights)):
         return np.bincount(data.target, data.weights, count)
     ends = np.bincount(data.target, minlength=count).cumsum()  # Add exactly, so that the rows' order cannot matter.
     return np.array([math.fsum(some) for some in np.split(data.weights[data.target.argsort()], ends[:-1])])

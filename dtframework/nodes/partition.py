@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Floats, Ints, inner, lean, lengths, offsets
+from dtframework.arrays import Floats, Ints, inner, lean, lengths, offsets, summing
 from dtframework.arrays.repeating import repeated
 from dtframework.data.matrix import Matrix, value_of
 from dtframework.nodes.flow import Flow
@@ -151,20 +151,26 @@ def _by_own_splits(
 def _count_branches(out: Partition, node: int, base: int, after: int, weight: Floats) -> None:
     """Count a node's entries for its children `base:after`. The first two count in registers, which is quicker."""
     first, end, branch = U(out.first[node]), U(out.end[node]), out.branch
-    zeros, ones, spread, in_zero, in_one = 0, 0, 0, 0.0, 0.0
+    zeros, ones, spread = 0, 0, 0
     for entry in range(first, end):
         taken = branch[entry]
         zeros, ones, spread = zeros + (taken == 0), ones + (taken == 1), spread + (taken == SPREAD)
-    for entry in range(first, end if len(weight) else first):
-        in_zero += only_if(branch[entry] == 0, weight[entry])
-        in_one += only_if(branch[entry] == 1, weight[entry])
     if after > base + 2:
         for entry in range(first, end):
             if branch[entry] >= 0:
                 out.entries[U(base + branch[entry])] += 1
                 out.weight[U(base + branch[entry])] += weight[entry] if len(weight) else 1.0
     out.entries[base], out.entries[base + 1], out.spread[node] = zeros, ones, spread
-    out.weight[base], out.weight[base + 1] = (in_zero, in_one) if len(weight) else (1.0 * zeros, 1.0 * ones)
+    first_two = _weigh_two(branch, weight, first, end) if len(weight) else (1.0 * zeros, 1.0 * ones)
+    out.weight[base], out.weight[base + 1] = first_two
+
+
+@summing
+def _weigh_two(branch: Ints, weight: Floats, first: np.uint64, end: np.uint64) -> tuple[float, float]:
+    zero, one = 0.0, 0.0
+    for entry in range(first, end):
+        zero, one = zero + (branch[entry] == 0) * weight[entry], one + (branch[entry] == 1) * weight[entry]
+    return zero, one
 
 
 @repeated

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Floats, Ints, lean, lengths, sum_last
+from dtframework.arrays import Array, Bools, Floats, Ints, lean, lengths, sum_last, summing
+from dtframework.arrays.repeating import repeated
 from dtframework.data import Dataset
 from dtframework.errors import DataError, StrategyError, blame
 from dtframework.nodes.evidence import class_evidence, kish_size
@@ -72,7 +73,8 @@ def weights(data: Dataset, class_weight: Floats | None, flow: Flow) -> Floats:
         if not flow.unit:
             weight *= flow.size
     if class_weight is not None:
-        weight = weight * _gathered(class_weight, _gathered(data.target, flow.row))
+        of_class = _gathered(class_weight, _gathered(data.target, flow.row))
+        weight = of_class if flow.unit and weight is flow.size else np.multiply(of_class, weight, of_class)
     return weight
 
 
@@ -85,14 +87,9 @@ def add_up(
     """
     n_classes, target = len(data.schema.classes), _gathered(data.target, flow.row)
     if n_classes:
-        totals, statistics = _of_classes(flow, target, weight, n_classes)
+        totals, statistics = _of_classes(data, flow, target, weight)
     else:
-        totals, statistics = _of_numbers(flow, target.reshape(len(target), data.target[0].size), weight, centre)
-    if weight is not flow.size or data.copies is not None:
-        counts, squares = np.zeros((2, len(totals.rows), n_classes or 1))
-        counted = weight if data.copies is None else weight * data.copies.take(flow.row)
-        _count_rows(flow, statistics.slot, weight, counted, counts, squares)
-        totals = totals._replace(rows=sum_last(counts), counts=counts[:, :n_classes], squares=squares)
+        totals, statistics = _of_numbers(data, flow, target.reshape(len(target), data.target[0].size), weight, centre)
     if not (n_classes or measure.centred):
         totals = totals._replace(centre=totals.centre[:, :0])
     elif measure.default_statistics:
@@ -121,26 +118,43 @@ def _gather(values: Array, row: Ints, out: Array) -> None:
         out[entry] = values[U(row[entry])]
 
 
-def _of_classes(flow: Flow, target: Ints, weight: Floats, n_classes: int) -> tuple[Totals, Statistics]:
-    """With the default statistics, and weights for rows."""
+def _of_classes(data: Dataset, flow: Flow, target: Ints, weight: Floats) -> tuple[Totals, Statistics]:
+    """With the default statistics."""
     nodes, statistics = len(flow.start) - 1, Statistics(target, weight[:, None])
-    counts, rows = np.zeros((nodes, n_classes)), np.empty(nodes)
-    same, none = np.empty(nodes, bool), np.empty((nodes, 0))
-    _add(flow.start, *statistics, flow.unit and weight is flow.size, counts, rows, same)
-    return Totals(rows, rows, counts, counts, none, none, none, same, none, counts), statistics
+    none = np.empty((nodes, 0))
+    if weight is flow.size and data.copies is None:
+        counts, rows, same = np.zeros((nodes, len(data.schema.classes))), np.empty(nodes), np.empty(nodes, bool)
+        _add(flow.start, *statistics, flow.unit, counts, rows, same)
+        return Totals(rows, rows, counts, counts, none, none, none, same, none, counts), statistics
+    counts, sums, squares = _by_slot(data, flow, target, weight)
+    same = sum_last(np.sign(sums)) <= 1
+    return Totals(sum_last(counts), sum_last(sums), counts, sums, squares, none, none, same, none, sums), statistics
 
 
-def _of_numbers(flow: Flow, target: Floats, weight: Floats, centre: Floats | None) -> tuple[Totals, Statistics]:
-    """With the default statistics of the last target, centred, and weights for rows."""
+def _of_numbers(
+    data: Dataset, flow: Flow, target: Floats, weight: Floats, centre: Floats | None
+) -> tuple[Totals, Statistics]:
+    """With the default statistics of the last target, centred."""
     nodes = len(flow.start) - 1
-    mean, deviation = np.zeros((2, nodes, target.shape[1]))
+    mean, deviation = np.zeros((nodes, target.shape[1])), np.zeros((nodes, target.shape[1]))
     centre = mean if centre is None or not centre.size else np.array(centre)
-    same, sums, none = np.ones(nodes, bool), np.zeros((nodes, 3)), np.empty((nodes, 0))
+    same, sums, none = np.empty(nodes, bool), np.zeros((nodes, 3)), np.empty((nodes, 0))
     statistics = Statistics(np.zeros(len(target), np.int32), np.empty((len(target), 3)))
     if not _moments(flow.start, target, weight, centre, mean, deviation, same, sums, statistics.values):
         raise DataError("The target is too large to square (beyond about 1e140). Rescale it.")
-    rows = sums[:, 0].copy()
-    return Totals(rows, rows, none, none, none, mean, deviation, same, centre, sums), statistics
+    rows = total = sums[:, 0].copy()
+    squares = none
+    if weight is not flow.size or data.copies is not None:
+        counts, _, squares = _by_slot(data, flow, statistics.slot, weight)
+        rows = counts[:, 0]
+    return Totals(rows, total, none, none, squares, mean, deviation, same, centre, sums), statistics
+
+
+def _by_slot(data: Dataset, flow: Flow, slot: Ints, weight: Floats) -> Floats:
+    """`(3, nodes, classes or 1)` the sums of the entries' sizes, their weights and their observations' squares."""
+    sums = np.zeros((3, len(flow.start) - 1, len(data.schema.classes) or 1))
+    _add_weights(flow, slot, weight, weight if data.copies is None else weight * data.copies.take(flow.row), sums)
+    return sums
 
 
 def _weighted(found: Floats | Slotted, weight: Floats) -> tuple[Statistics, int]:
@@ -200,28 +214,25 @@ def _add(start: Ints, slot: Ints, values: Floats, unit: bool, sums: Floats, tota
         total[node], is_alone[node] = whole, used <= 1
 
 
-@lean
-def _count_rows(flow: Flow, slot: Ints, weight: Floats, with_copies: Floats, counts: Floats, squares: Floats) -> None:
-    """Add up, by node and slot, the entries' sizes and their observations' squared weights."""
-    for node in range(len(counts)):
-        rows, square, other_rows, other_square = 0.0, 0.0, 0.0, 0.0  # Of the first two slots, as in `_add`.
+@repeated
+def _add_weights(flow: Flow, slot: Ints, weight: Floats, with_copies: Floats, sums: Floats) -> None:
+    for node in range(sums.shape[1]):
+        first = second = 0.0, 0.0, 0.0  # Of the first two slots, as in `_add`.
         for entry in range(U(flow.start[node]), U(flow.start[node + 1])):
-            size, own, squared = 1.0, U(slot[entry]), weight[entry] * with_copies[entry]
+            own, size, amount, square = slot[entry], 1.0, weight[entry], weight[entry] * with_copies[entry]
             if not flow.unit:
                 size = flow.size[entry]
-                squared = squared / size if size else 0.0
-            if counts.shape[1] > 2:
-                counts[node, own] += size
-                squares[node, own] += squared
+                square = square / size if size else 0.0
+            if sums.shape[2] > 2:
+                for kind, value in enumerate((size, amount, square)):
+                    sums[kind, node, U(own)] += value
             else:
-                rows, square = rows + only_if(own == 0, size), square + only_if(own == 0, squared)
-                other_rows, other_square = (
-                    other_rows + only_if(own != 0, size),
-                    other_square + only_if(own != 0, squared),
-                )
-        if counts.shape[1] <= 2:
-            counts[node, counts.shape[1] - 1], squares[node, counts.shape[1] - 1] = other_rows, other_square
-            counts[node, 0], squares[node, 0] = rows, square
+                a, b = 1.0 - own, 1.0 * own
+                first = first[0] + a * size, first[1] + a * amount, first[2] + a * square
+                second = second[0] + b * size, second[1] + b * amount, second[2] + b * square
+        for kind in range(3 if sums.shape[2] <= 2 else 0):
+            sums[kind, node, sums.shape[2] - 1] = second[kind]
+            sums[kind, node, 0] = first[kind]
 
 
 @lean
@@ -239,13 +250,10 @@ def _moments(
     """Fill the last five arrays, and say whether all is finite. `centre` may be the very array `mean`."""
     finite = True
     for node in range(len(same)):
-        first, end = start[node], start[node + 1]
+        first, end, same[node] = start[node], start[node + 1], True
         for column in range(target.shape[1] if end > first else 0):
             origin = target[first, column]  # Measured from a member, equal targets have an exact mean.
-            size, total, varies = 0.0, 0.0, False
-            for entry in range(first, end):
-                away = target[U(entry), column] - origin
-                size, total, varies = size + weight[U(entry)], total + weight[U(entry)] * away, varies | (away != 0)
+            size, total, varies = _first_moment(target, column, origin, weight, U(first), U(end))
             mean[node, column] = origin + total / size
             middle, total, squares = centre[node, column], 0.0, 0.0
             for entry in range(first, end):
@@ -257,3 +265,15 @@ def _moments(
             same[node] &= not varies
             finite &= squares * size * size < np.inf  # A sweep multiplies the square of a sum by the weight.
     return finite
+
+
+@summing
+def _first_moment(
+    target: Floats, column: int, origin: float, weight: Floats, first: np.uint64, end: np.uint64
+) -> tuple[float, float, bool]:
+    """Some entries' weight, their weighted sum about `origin`, and whether any differs from that."""
+    size, total, varies = 0.0, 0.0, False
+    for entry in range(first, end):
+        away = target[entry, column] - origin
+        size, total, varies = size + weight[entry], total + weight[entry] * away, varies | (away != 0)
+    return size, total, varies

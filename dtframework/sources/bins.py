@@ -17,7 +17,7 @@ from dtframework.support.intrinsics import add_vector, only_if, prefetch
 from dtframework.support.workers import Workers
 
 U = np.uint64
-_ROWS_AHEAD = U(12)
+_ROWS_AHEAD = U(24)
 _CELLS_PER_BIN = 8  # With fewer, most bins of a node would be empty.
 _MOST_CANCELLED = 64  # By what factor sums may shrink through subtraction. Their rounding stays far below a tie.
 
@@ -172,6 +172,14 @@ def _shifted(table: Floats, at: int, shift: float) -> tuple[float, float]:
 
 
 @inner
+def _fetch_ahead(codes: Array, row: Ints, entry: np.uint64) -> None:
+    """Start to load the codes of a later entry, which may lie across two cache lines."""
+    first = U(row[min(entry + _ROWS_AHEAD, U(len(row) - 1))]) * U(codes.shape[1])
+    prefetch(codes, first)
+    prefetch(codes, first + U(codes.shape[1] - 1))
+
+
+@inner
 def _count(
     codes: Array,
     columns: Array,
@@ -186,7 +194,7 @@ def _count(
     """Count entries in consecutive columns. Integers are several times quicker to add to than floats."""
     low = columns[0]
     for entry in range(U(first), U(end)):
-        prefetch(codes, U(row[min(entry + _ROWS_AHEAD, U(len(row) - 1))]) * U(codes.shape[1]))
+        _fetch_ahead(codes, row, entry)
         own, label = codes[U(row[entry])], U(slot[entry])
         for at in range(U(len(columns))):
             counts[first_bin[at] + own[low + at] * n_slots + label] += np.uint32(1)
@@ -211,7 +219,7 @@ def add_to_bins(
     """
     values, size, width = entries.values, entries.size, entries.values.shape[1]
     for entry in range(U(first), U(end)):
-        prefetch(codes, U(row[min(entry + _ROWS_AHEAD, U(len(row) - 1))]) * U(codes.shape[1]))
+        _fetch_ahead(codes, row, entry)
         own, slot = codes[U(row[entry])], U(position[U(entries.slot[entry])])
         if width == 1:
             pair = values[entry, 0], size[entry]
