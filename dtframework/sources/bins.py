@@ -172,7 +172,7 @@ def _shifted(table: Floats, at: int, shift: float) -> tuple[float, float]:
 
 
 @inner
-def _fetch_ahead(codes: Array, row: Ints, entry: np.uint64) -> None:
+def fetch_codes(codes: Array, row: Ints, entry: np.uint64) -> None:
     """Start to load the codes of a later entry, which may lie across two cache lines."""
     first = U(row[min(entry + _ROWS_AHEAD, U(len(row) - 1))]) * U(codes.shape[1])
     prefetch(codes, first)
@@ -194,7 +194,7 @@ def _count(
     """Count entries in consecutive columns. Integers are several times quicker to add to than floats."""
     low = columns[0]
     for entry in range(U(first), U(end)):
-        _fetch_ahead(codes, row, entry)
+        fetch_codes(codes, row, entry)
         own, label = codes[U(row[entry])], U(slot[entry])
         for at in range(U(len(columns))):
             counts[first_bin[at] + own[low + at] * n_slots + label] += np.uint32(1)
@@ -219,7 +219,7 @@ def add_to_bins(
     """
     values, size, width = entries.values, entries.size, entries.values.shape[1]
     for entry in range(U(first), U(end)):
-        _fetch_ahead(codes, row, entry)
+        fetch_codes(codes, row, entry)
         own, slot = codes[U(row[entry])], U(position[U(entries.slot[entry])])
         if width == 1:
             pair = values[entry, 0], size[entry]

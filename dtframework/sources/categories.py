@@ -59,8 +59,9 @@ def list_categories(cells: Array, first: int, end: int, cut: int, values: Floats
     for cell in range(first, end):
         place = U(base + int64(cells[U(cell)] & ENTRY) - first)
         out.values[place], out.branch[place] = values[cells[U(cell)] >> SHIFT], cell >= cut
-    count = base + 1
+    count, previous = base + 1, out.values[base]
     for at in range(U(base + 1), U(base + end - first)):
-        out.values[U(count)], out.branch[U(count)] = out.values[at], out.branch[at]
-        count += out.values[U(count)] != out.values[U(count - 1)]
+        value = out.values[at]
+        out.values[U(count)], out.branch[U(count)] = value, out.branch[at]
+        count, previous = count + (value != previous), value
     return count

@@ -13,7 +13,7 @@ from dtframework.data.sorting import ENTRY
 from dtframework.sources.base import AROUND_CUT, Block, ValueBranches, difference
 from dtframework.sources.entries import Entries
 from dtframework.splitters.base import ValueSums
-from dtframework.support.intrinsics import only_if
+from dtframework.support.intrinsics import as_scalar, int64, only_if
 
 U = np.uint64
 BLOCK = 1 << 16
@@ -135,6 +135,15 @@ def legal_cuts(entries: Entries, first: int, end: int, left: float, right: float
 
 
 @inner
+def count_slot(entries: Entries, first: int, end: int, slot: int) -> int:
+    """How many of cells `first:end` have entries in one slot."""
+    count = 0
+    for cell in range(U(first), U(end)):
+        count += as_scalar(int64(entries.slot[entries.cells[cell] & ENTRY] == slot))
+    return count
+
+
+@inner
 def _three(entries: Entries, first: int, end: int, statistics: int) -> tuple[float, float, float]:
     """The sums of cells `first:end`, for up to three statistics. Registers are quicker to add to than memory."""
     slot, values, a, b, c = entries.slot, entries.values, 0.0, 0.0, 0.0
@@ -166,7 +175,10 @@ def _add(entries: Entries, first: int, end: int, tally: Floats) -> None:
 @inner
 def add_cells(entries: Entries, first: int, end: int, tally: Floats) -> None:
     """Add cells `first:end` to a tally."""
-    if len(tally) > 4:
+    if len(tally) == 3 and form_of(entries) == COUNTS:
+        ones = count_slot(entries, first, end, int64(1))
+        tally[0], tally[1], tally[2] = tally[0] + (end - first - ones), tally[1] + ones, tally[2] + (end - first)
+    elif len(tally) > 4:
         _add(entries, first, end, tally)
     elif first < end:
         sums = _three(entries, first, end, len(tally) - 1)

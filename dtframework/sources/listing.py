@@ -12,7 +12,7 @@ from dtframework.arrays import Array, Bools, Floats, Ints, inner
 from dtframework.arrays.repeating import repeated
 from dtframework.data.codes import PER_WORD
 from dtframework.data.sorting import ENTRY, MISSING, SHIFT
-from dtframework.sources.bins import add_to_bins
+from dtframework.sources.bins import add_to_bins, fetch_codes
 from dtframework.sources.entries import Entries, FeatureColumns, NodeRows
 from dtframework.support.intrinsics import int64, lowest_bit
 
@@ -174,6 +174,7 @@ def _survey(
                 word, differing = column // PER_WORD, U(0)
                 reference = codes.words[U(row[first]), U(word)]
                 for entry in range(first + U(1), end):
+                    fetch_codes(codes.codes, row, entry)
                     differing |= codes.words[U(row[entry]), U(word)] ^ reference
             bits = (differing >> U(16 * (column % PER_WORD))) & U(0xFFFF)
             if items.only_varied and not bits:

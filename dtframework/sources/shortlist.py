@@ -196,7 +196,18 @@ def _shortlist(
                     counts = count_cuts(entries, span[FIRST], span[END], fewest)
                     out.lists[_N_VALUES, n_listed], out.lists[_N_CUTS, n_listed] = counts
                 n_listed, n_cuts = n_listed + 1, count
+    _look_up(columns, out, n_cuts)
     return n_listed, n_cuts, n_unanswered
+
+
+@inner
+def _look_up(columns: FeatureColumns, out: _Found, n_cuts: int) -> None:
+    """Replace the rows around the cuts of sorted features by their values. In one loop, many loads overlap."""
+    values = out.branches.values
+    for cut in range(n_cuts):
+        feature, base = out.lists[_FEATURE, out.lists[_OWNER, cut]], out.branches.start[cut]
+        for at in range(base, base if columns.bins[feature] else base + 2):
+            values[at] = value_of(columns.values, int64(values[at]), feature)
 
 
 @inner
@@ -304,10 +315,8 @@ def _write(
             else:
                 for side in range(2):
                     cell = cells[U(cut - 1 + side)]
-                    if columns.bins[feature]:
-                        branches.values[base] = columns.codes.values[cell >> SHIFT]
-                    else:
-                        branches.values[base] = value_of(columns.values, rows.row[cell & ENTRY], feature)
+                    is_coded = columns.bins[feature] > 0
+                    branches.values[base] = columns.codes.values[cell >> SHIFT] if is_coded else rows.row[cell & ENTRY]
                     branches.branch[base], base = side, base + 1
             out.lists[_OWNER, count], branches.start[count + 1] = item, base
             done, count = cut, count + 1

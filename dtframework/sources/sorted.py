@@ -79,7 +79,7 @@ def _deal(
             head, tail = old.start[parents[node]], old.start[parents[node] + 1]
             if highest - lowest == 2 == after - base and is_plain_fork(partition, node):
                 # Write each cell to both sides and advance one, so that there is no branch to mispredict.
-                middle, flip = moved.start[base + 1], not is_kept[base]
+                middle, flip = moved.start[base + 1], U(is_kept[base])
                 near, far = U(start[base]), U(0)
                 for at in range(head, tail):
                     if tail - head > BEYOND_CACHE:
@@ -87,7 +87,7 @@ def _deal(
                     cell = source[U(at)]
                     entry = place[cell & ENTRY]
                     target[near] = spare[far] = (cell & ~ENTRY) | U(entry)
-                    goes_far = U((entry >= middle) != flip)
+                    goes_far = U(entry - middle) >> U(63) ^ flip
                     near, far = near + U(1) - goes_far, far + goes_far
                 if is_kept[base] and is_kept[base + 1]:
                     for at in range(far):

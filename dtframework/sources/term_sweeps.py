@@ -4,6 +4,7 @@ import numpy as np
 
 from dtframework.arrays import Floats, inner
 from dtframework.data.sorting import ENTRY
+from dtframework.sources.cells import count_slot
 from dtframework.sources.entries import Entries
 from dtframework.sources.sweeps import (
     APART,
@@ -112,10 +113,13 @@ def by_two_terms(
 @inner
 def _two_sums(entries: Entries, first: int, end: int, second: int, unit: float) -> tuple[int, int]:
     """The weights in cells `first:end` of the first and of the `second` class, in these units."""
-    total, ones, counts = 0, 0, entries.unit and unit == 1
+    if entries.unit and unit == 1:
+        ones = count_slot(entries, first, end, second)
+        return end - first - ones, ones
+    total, ones = 0, 0
     for cell in range(U(first), U(end)):
         entry = entries.cells[cell] & ENTRY
-        moved = 1 if counts else int64(unit * entries.values[entry, 0])
+        moved = int64(unit * entries.values[entry, 0])
         total, ones = total + moved, ones + moved * (entries.slot[entry] == second)
     return total - ones, ones
 

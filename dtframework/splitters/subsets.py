@@ -121,6 +121,8 @@ def _sort(key: Floats, order: Ints, ends: Ints) -> None:
         end, gap = ends[_interval((key[U(order[first])] - low) * scale, count)], 1
         while 9 * gap < end - first:
             gap = 3 * gap + 1
+        if gap > 1 and _are_equal(key, order, first, end):  # As the keys of all pure categories of one class are.
+            gap = 0
         while gap:
             for last in range(first + gap, end):
                 at, place = last, order[last]
@@ -129,6 +131,14 @@ def _sort(key: Floats, order: Ints, ends: Ints) -> None:
                 order[at] = place
             gap //= 3
         first = end
+
+
+@inner
+def _are_equal(key: Floats, order: Ints, first: int, end: int) -> bool:
+    at = first + 1
+    while at < end and key[U(order[at])] == key[U(order[first])]:
+        at += 1
+    return at == end
 
 
 @inner

@@ -65,10 +65,18 @@ def only_if(typing: Any, condition: Any, number: Any) -> Any:
     """In a kernel, `only_if(condition, number)` is that float or else 0, with no branch to mispredict."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        mask = builder.sext(arguments[0], ir.IntType(64))
-        hidden = builder.asm(
-            ir.FunctionType(mask.type, [mask.type]), "", "=r,0", [mask], False
-        )  # Or LLVM would branch.
-        return builder.bitcast(builder.and_(hidden, builder.bitcast(arguments[1], mask.type)), ir.DoubleType())
+        mask = _hidden(builder, builder.sext(arguments[0], ir.IntType(64)))  # Or LLVM would branch.
+        return builder.bitcast(builder.and_(mask, builder.bitcast(arguments[1], mask.type)), ir.DoubleType())
 
     return types.float64(types.boolean, types.float64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def as_scalar(typing: Any, number: Any) -> Any:
+    """In a kernel, `as_scalar(number)` is that int64. It keeps LLVM from gathering vectors in a loop, which is slow."""
+    return types.int64(types.int64), lambda context, builder, signature, arguments: _hidden(builder, arguments[0])
+
+
+def _hidden(builder: Any, number: Any) -> Any:
+    """An integer, after an empty instruction that the optimiser cannot see through."""
+    return builder.asm(ir.FunctionType(number.type, [number.type]), "", "=r,0", [number], False)
