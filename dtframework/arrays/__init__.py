@@ -64,14 +64,17 @@ def lean(function: _Function) -> _Function:
     return kernel(function, _nrt=False, forceinline=True)
 
 
-def inner(function: _Function) -> _Function:
-    """A `lean` kernel that only other kernels may call. Leaving out its Python wrapper halves its compilation."""
-    return kernel(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+def inner(function: _Function, **options: Any) -> _Function:
+    """A `lean` kernel that only other kernels may call. It needs no machine code of its own, so it compiles quickly."""
+    from dtframework.arrays.inlining import InlinedCompiler
+
+    inlined = {"forceinline": True, "no_cpython_wrapper": True, "pipeline_class": InlinedCompiler}
+    return kernel(function, _nrt=False, **inlined, **options)
 
 
 def summing(function: _Function) -> _Function:
     """An `inner` kernel whose sums may be added up in several lanes at once, which is several times as fast."""
-    return kernel(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, fastmath={"reassoc"})
+    return inner(function, fastmath={"reassoc"})
 
 
 def cores() -> int:

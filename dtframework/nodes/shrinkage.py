@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from dtframework.arrays import Floats, Ints, kernel
+from dtframework.arrays import Floats, Ints, lean
 from dtframework.data import Dataset, with_copies
 from dtframework.nodes.replay import refitted
 from dtframework.nodes.store import NodeStore
@@ -27,7 +27,9 @@ def shrunk_values(store: NodeStore, strength: float, sizes: Floats) -> Floats:
     if store.schema.classes and not value[0].all():  # A class that no row has is given half a row at the root.
         root = np.where(value[0] > 0, value[0], 0.5 / store.summary.evidence[0])
         value = np.vstack([root / root.sum(), value[1:]])
-    return _blend(store.parent.copy(), value, strength / (sizes + strength))
+    result = np.zeros(value.shape)
+    _blend(store.parent.copy(), value, strength / (sizes + strength), result)
+    return result
 
 
 def shrunk(store: NodeStore, objective: Objective, strength: float, sizes: Floats | None = None) -> NodeStore:
@@ -43,14 +45,13 @@ def refitted_and_shrunk(store: NodeStore, objective: Objective, data: Dataset, s
     return shrunk(refitted(store, objective, with_copies(data)), objective, strength)
 
 
-@kernel
-def _blend(parent: Ints, value: Floats, pull: Floats) -> Floats:
+@lean
+def _blend(parent: Ints, value: Floats, pull: Floats, result: Floats) -> None:
     """Give each node's ancestors the share `pull` of its prediction. Overwrites `pull`.
 
     The pull is not allowed to fall down a path. So no ancestor has a negative share, and a prediction that is
     positive at the root stays so.
     """
-    result = np.zeros(value.shape)
     pull[0] = 0
     for node in range(1, len(parent)):  # First the ancestors' part.
         above = parent[node]
@@ -60,4 +61,3 @@ def _blend(parent: Ints, value: Floats, pull: Floats) -> Floats:
     for node in range(len(parent)):
         for output in range(value.shape[1]):
             result[node, output] += (1 - pull[node]) * value[node, output]
-    return result

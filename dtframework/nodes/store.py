@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Floats, Ints, kernel, lengths, offsets, select
+from dtframework.arrays import Array, Bools, Floats, Ints, lean, lengths, offsets, select
 from dtframework.data import Schema
 from dtframework.nodes.measure import decide
 from dtframework.nodes.routing import Router, RoutingTable
@@ -174,7 +174,7 @@ class NodeStore:
 
         Siblings keep their present order as their branch order. A node left childless loses its splits.
         """
-        order, new_parent = _breadth_first(np.array(parent), parent.argsort(kind="stable"))
+        order, new_parent = _breadth_first(parent)
         inner = np.zeros(len(order), bool)
         inner[new_parent[1:]] = True
         fields: dict[str, Any] = {name: getattr(self, name)[order] for name in PER_NODE}
@@ -211,13 +211,18 @@ def _close(first: Floats, second: Floats) -> bool:
     return first.shape == second.shape and np.allclose(first, second, rtol=TIE, atol=rounding)
 
 
-@kernel
-def _breadth_first(parent: Ints, by_parent: Ints) -> tuple[Ints, Ints]:
+def _breadth_first(parent: Ints) -> tuple[Ints, Ints]:
     """The nodes that the root reaches, in breadth-first order, and their parents' positions in it."""
+    order, new_parent = np.empty(len(parent), np.int64), np.empty(len(parent), np.int64)
     first = np.full(len(parent) + 2, len(parent))  # Indexed by parent; -1 and -2 land in the two extra places.
+    count = _visit(np.array(parent), parent.argsort(kind="stable"), first, order, new_parent)
+    return order[:count], new_parent[:count]
+
+
+@lean
+def _visit(parent: Ints, by_parent: Ints, first: Ints, order: Ints, new_parent: Ints) -> int:
     for at in range(len(parent) - 1, -1, -1):
         first[parent[by_parent[at]]] = at
-    order, new_parent = np.empty(len(parent), np.int64), np.empty(len(parent), np.int64)
     order[0], new_parent[0], count, done = by_parent[first[-1]], -1, 1, 0
     while done < count:
         at = first[order[done]]
@@ -225,4 +230,4 @@ def _breadth_first(parent: Ints, by_parent: Ints) -> tuple[Ints, Ints]:
             order[count], new_parent[count] = by_parent[at], done
             count, at = count + 1, at + 1
         done += 1
-    return order[:count], new_parent[:count]
+    return count

@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from dtframework.arrays import Bools, Floats, Ints, kernel
+from dtframework.arrays import Bools, Floats, Ints, inner, lean
 from dtframework.nodes.store import NodeStore
 from dtframework.pruning.losses import Losses
 from dtframework.pruning.subtrees import added_leaves, of_children, pinned
@@ -30,7 +30,8 @@ class Prunings:
     @classmethod
     def of(cls, store: NodeStore, gains: Floats) -> "Prunings":
         """Find them from each split's own gain, in O(nodes log nodes)."""
-        alpha = _break_even(store.parent.copy(), gains.copy(), added_leaves(store), pinned(store).copy())
+        alpha, links = np.zeros(len(store)), np.full((3, len(store)), -1)
+        _break_even(store.parent.copy(), gains.copy(), added_leaves(store), pinned(store).copy(), links, alpha)
         inner = (~store.is_leaf).nonzero()[0]
         order = inner[alpha[inner].argsort()]
         # Ties within rounding become exact, so that they make one step.
@@ -81,16 +82,14 @@ def _limit(alpha: Floats | float) -> Any:
     return np.minimum(alpha * (1 + LOOSE_TIE), np.finfo(float).max)
 
 
-@kernel
-def _break_even(parent: Ints, gain: Floats, added: Floats, fixed: Bools) -> Floats:
-    """The alpha at which each split stops paying for the leaves it adds. Overwrites `gain` and `added`.
+@lean
+def _break_even(parent: Ints, gain: Floats, added: Floats, fixed: Bools, links: Ints, alpha: Floats) -> None:
+    """Find the `alpha` at which each split stops paying for the leaves it adds. Overwrites `gain` and `added`.
 
     A split is worth its gain per added leaf, pooled with every group of splits below it that is worth more, since
     those go when it goes. `heap[node]` holds the groups below a node that are not pooled yet, the best on top.
     """
-    count = len(parent)
-    alpha = np.zeros(count)
-    heap, left, right = np.full(count, -1), np.full(count, -1), np.full(count, -1)
+    count, heap, left, right = len(parent), links[0], links[1], links[2]
     for node in range(count - 1, -1, -1):
         if fixed[node]:
             alpha[node] = np.inf
@@ -105,10 +104,9 @@ def _break_even(parent: Ints, gain: Floats, added: Floats, fixed: Bools) -> Floa
                 heap[parent[node]] = _meld(heap[parent[node]], node, alpha, left, right)
     for node in range(count):
         alpha[node] = max(min(alpha[node], alpha[max(parent[node], 0)]), 0.0)
-    return alpha
 
 
-@kernel
+@inner
 def _meld(first: int, second: int, key: Floats, left: Ints, right: Ints) -> int:
     """Join two skew heaps, either of which may be empty (-1), and return the top."""
     top = last = -1

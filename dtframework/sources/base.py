@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from dtframework.arrays import Bools, Floats, Ints, inner, kernel, lengths, offsets, select
+from dtframework.arrays import Bools, Floats, Ints, inner, lean, lengths, offsets, select
 from dtframework.criteria.base import ImpurityCriterion
 from dtframework.nodes.routing import Router
 from dtframework.nodes.rowwise import RowGroups
@@ -318,7 +318,9 @@ def cuts_of(table: ValueSums, order: Ints | None = None, some: Ints | None = Non
     """In one block, every cut of a table's items, or of `some`. Categories are cut in an `order` of their places."""
     sums, rows, start = np.ascontiguousarray(table.sums), np.ascontiguousarray(table.rows), table.start
     places, some = np.arange(len(rows)) if order is None else order, np.arange(len(start) - 1) if some is None else some
-    known, owner, after, tallies = _running_sums(start, sums, rows, places, some)
+    n_cuts, width = lengths(start)[some] - 1, sums.shape[1] + 1
+    owner, after, known = some.repeat(n_cuts), np.empty(n_cuts.sum(), np.int64), np.empty((len(start) - 1, width))
+    _running_sums(start, sums, rows, places, some, known, after, tallies := np.empty((3, width, len(owner))))
 
     def branches(at: Ints) -> ValueBranches:
         if order is None:
@@ -341,19 +343,16 @@ def difference(total: float, part: float) -> float:
     return rest if abs(rest) > TIE * abs(total) else 0.0
 
 
-@kernel
+@lean
 def _running_sums(
-    start: Ints, sums: Floats, rows: Floats, order: Ints, some: Ints
-) -> tuple[Floats, Ints, Ints, Floats]:
-    width, count = sums.shape[1] + 1, 0
-    for item in some:
-        count += start[item + 1] - start[item] - 1
-    known, tallies = np.empty((len(start) - 1, width)), np.empty((3, width, count))
-    owner, after, first_cut = np.empty(count, np.int64), np.empty(count, np.int64), 0
+    start: Ints, sums: Floats, rows: Floats, order: Ints, some: Ints, known: Floats, after: Ints, tallies: Floats
+) -> None:
+    """Fill the last three arguments. `after` is the first place to the right of each cut."""
+    width, first_cut = sums.shape[1] + 1, 0
     for item in some:
         first, cuts = start[item], start[item + 1] - start[item] - 1
         for cut in range(cuts):
-            owner[first_cut + cut], after[first_cut + cut] = item, first + cut + 1
+            after[first_cut + cut] = first + cut + 1
         for column in range(width):
             total = 0.0
             for cut in range(cuts + 1):
@@ -365,4 +364,3 @@ def _running_sums(
             for cut in range(first_cut, first_cut + cuts):
                 tallies[1, column, cut], tallies[2, column, cut] = difference(total, tallies[0, column, cut]), total
         first_cut += cuts
-    return known, owner, after, tallies

@@ -58,8 +58,10 @@ class Cells(NamedTuple):
 
     def by_value(self, few_values: bool = False) -> ValueSums:
         """The sums for each distinct value. With `few_values`, as for `Need.SUMS`."""
-        spans, (_, missing) = self.spans, self.totals()
-        start, last, tally = _add_runs(self.entries, spans, self.tally.shape[1])
+        spans, (_, missing), start = self.spans, self.totals(), np.zeros(len(self.spans.node) + 1, np.int64)
+        count = _count_runs(self.entries.cells, spans.first, spans.end, start)
+        last, tally = np.empty(count, np.int64), np.zeros((count, self.tally.shape[1]))
+        _add_runs(self.entries, spans.first, spans.end, start, last, tally)
         values: Any = _Deferred(lambda at: self.value_at(last[at], spans.feature[start.searchsorted(at, "right") - 1]))
         if not few_values:
             values = self.value_at(last, spans.feature.repeat(lengths(start)))
@@ -203,17 +205,22 @@ def _values_in(cells: Array, first: int, end: int) -> int:
     return count
 
 
-@kernel
-def _add_runs(entries: Entries, spans: Spans, width: int) -> tuple[Ints, Ints, Floats]:
-    """A ragged array of the items' runs of equal values: its offsets, and each run's last cell and tally."""
-    start, n_values = np.zeros(len(spans.first) + 1, np.int64), entries.values.shape[1]
-    for item in range(len(spans.first)):
-        start[item + 1] = start[item] + _values_in(entries.cells, spans.first[item], spans.end[item])
-    last, tally = np.empty(start[-1], np.int64), np.zeros((start[-1], width))
-    for item in range(len(spans.first)):
+@lean
+def _count_runs(cells: Array, first: Ints, end: Ints, start: Ints) -> int:
+    """Fill the offsets of a ragged array of the items' runs of equal values, and return its length."""
+    for item in range(len(first)):
+        start[item + 1] = start[item] + _values_in(cells, first[item], end[item])
+    return int64(start[len(first)])
+
+
+@lean
+def _add_runs(entries: Entries, first: Ints, end: Ints, start: Ints, last: Ints, tally: Floats) -> None:
+    """Find each run's `last` cell, and add up its `tally`."""
+    n_values, width = entries.values.shape[1], tally.shape[1]
+    for item in range(len(first)):
         run = U(start[item])
-        for at in range(spans.first[item], spans.end[item]):
-            run += U(at > spans.first[item] and is_cut(entries.cells, at))
+        for at in range(first[item], end[item]):
+            run += U(at > first[item] and is_cut(entries.cells, at))
             last[run] = at
             entry = entries.cells[U(at)] & ENTRY
             tally[run, U(width - 1)] += 1.0 if entries.unit else entries.size[entry]
@@ -222,7 +229,6 @@ def _add_runs(entries: Entries, spans: Spans, width: int) -> tuple[Ints, Ints, F
             else:
                 for column in range(n_values):
                     tally[run, U(entries.slot[entry] * n_values + column)] += entries.values[entry, column]
-    return start, last, tally
 
 
 @inner
