@@ -172,9 +172,9 @@ def _shifted(table: Floats, at: int, shift: float) -> tuple[float, float]:
 
 
 @inner
-def fetch_codes(codes: Array, row: Ints, entry: np.uint64) -> None:
+def fetch_codes(codes: Array, row: Ints, entry: int) -> None:
     """Start to load the codes of a later entry, which may lie across two cache lines."""
-    first = U(row[min(entry + _ROWS_AHEAD, U(len(row) - 1))]) * U(codes.shape[1])
+    first = U(row[min(U(entry) + _ROWS_AHEAD, U(len(row) - 1))]) * U(codes.shape[1])
     prefetch(codes, first)
     prefetch(codes, first + U(codes.shape[1] - 1))
 
