@@ -94,7 +94,7 @@ def _alone(measure: NodeMeasure, data: Dataset) -> tuple[Array, Floats, Floats]:
     rows, target = np.arange(len(data), dtype=np.int32), data.target
     centre = np.tile(target.mean(axis=0), (len(rows), 1))
     flow = Flow(np.arange(len(rows) + 1), rows, np.full(len(rows), _MANY))
-    sums = add_up(measure, data, flow, flow.size, centre)[0].sums
+    sums = add_up(measure, data, flow, None, centre)[0].sums
     with blame(measure), np.errstate(all="ignore"):
         value = np.asarray(measure.value(sums), float).reshape(len(sums), -1)
     return target - target.mean(axis=0) if measure.centred else target, sums, value

@@ -107,7 +107,7 @@ def _totals(store: NodeStore, objective: Objective, centre: Floats | None, part:
     for nodes, flow in walk(store, part):
         order.append(nodes)
         about = None if centre is None else centre[nodes]
-        totals.append(add_up(objective.criterion, part, flow, objective.weights(part, flow), about)[0])
+        totals.append(add_up(objective.criterion, part, flow, objective.class_weight, about)[0])
     by_node = np.concatenate(order).argsort()
     return Totals(*(field.take(by_node, axis=0) if len(field) else field for field in drain(totals)))
 

@@ -141,8 +141,7 @@ class Objective:
         self, data: Dataset, flow: Flow, centre: Floats | None = None, value: Floats | None = None
     ) -> Summary:
         """Describe the nodes of a flow. Pass a tree's own `centre` and `value` to score it on these rows."""
-        weight = self.weights(data, flow)
-        totals = add_up(self.criterion, data, flow, weight, centre)[0]
+        totals, _, weight = add_up(self.criterion, data, flow, self.class_weight, centre)
         if not isinstance(self.criterion, RowMeasure):
             return self.summary(totals, value)
         rows = RowGroups.of(data, flow, weight)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Bools, Floats, Ints, lean, lengths, sum_last, summing
+from dtframework.arrays import Array, Bools, Floats, Ints, inner, lean, lengths, sum_last, summing
 from dtframework.arrays.repeating import repeated
 from dtframework.data import Dataset
 from dtframework.errors import DataError, StrategyError, blame
@@ -15,6 +15,8 @@ from dtframework.support.intrinsics import only_if
 
 U = np.uint64
 _FROM_SUMS: Floats = np.empty(0)
+_FEW_SLOTS = 3  # Up to so many, a pass in vectors for each is quicker than one pass that adds to memory.
+_TINY = float(np.finfo(float).tiny)
 
 
 class Totals(NamedTuple):
@@ -67,39 +69,39 @@ class Statistics(NamedTuple):
 
 def weights(data: Dataset, class_weight: Floats | None, flow: Flow) -> Floats:
     """Each entry's weight: its size, times its sample and class weights. Without those, `flow.size` itself."""
-    weight = flow.size
-    if data.sample_weight is not None:
-        weight = _gathered(data.sample_weight, flow.row)
-        if not flow.unit:
-            weight *= flow.size
-    if class_weight is not None:
-        of_class = _gathered(class_weight, _gathered(data.target, flow.row))
-        weight = of_class if flow.unit and weight is flow.size else np.multiply(of_class, weight, of_class)
-    return weight
+    weight = flow.size if data.sample_weight is None else _times(flow.size, data.sample_weight, flow.row, flow)
+    return weight if class_weight is None else _times(weight, class_weight, _gathered(data.target, flow.row), flow)
+
+
+def _times(weight: Floats, factors: Floats, at: Ints, flow: Flow) -> Floats:
+    found = _gathered(factors, at)
+    return found if flow.unit and weight is flow.size else np.multiply(found, weight, found)
 
 
 def add_up(
-    measure: NodeMeasure, data: Dataset, flow: Flow, weight: Floats, centre: Floats | None = None
-) -> tuple[Totals, Statistics]:
-    """The totals of a flow's nodes, and the statistics of its entries, which have these weights.
+    measure: NodeMeasure, data: Dataset, flow: Flow, class_weight: Floats | None, centre: Floats | None = None
+) -> tuple[Totals, Statistics, Floats]:
+    """The totals of a flow's nodes, and the statistics and `weights` of its entries.
 
     A centred measure sees the targets less `centre`, which is by default each node's own mean.
     """
-    n_classes, target = len(data.schema.classes), _gathered(data.target, flow.row)
+    n_classes, target, weight = len(data.schema.classes), _gathered(data.target, flow.row), weights(data, None, flow)
     if n_classes:
-        totals, statistics = _of_classes(data, flow, target, weight)
+        totals = _of_classes(data, flow, target, weight, class_weight)
+        weight = weight if class_weight is None else _times(weight, class_weight, target, flow)
+        statistics = Statistics(target, weight[:, None])
     else:
         totals, statistics = _of_numbers(data, flow, target.reshape(len(target), data.target[0].size), weight, centre)
     if not (n_classes or measure.centred):
         totals = totals._replace(centre=totals.centre[:, :0])
     elif measure.default_statistics:
-        return totals, statistics
+        return totals, statistics, weight
     elif not n_classes:
         target -= totals.centre.repeat(lengths(flow.start), axis=0).reshape(target.shape)
     side = {name: column.take(flow.row) for name, column in data.side.items()}
     with blame(measure), np.errstate(all="ignore"):
         statistics, n_slots = _weighted(measure.statistics(Rows(target, n_classes, side)), weight)
-    return totals._replace(sums=_sums(flow.start, statistics, n_slots)), statistics
+    return totals._replace(sums=_sums(flow.start, statistics, n_slots)), statistics, weight
 
 
 def _gathered(values: Array, row: Ints) -> Array:
@@ -118,17 +120,23 @@ def _gather(values: Array, row: Ints, out: Array) -> None:
         out[entry] = values[U(row[entry])]
 
 
-def _of_classes(data: Dataset, flow: Flow, target: Ints, weight: Floats) -> tuple[Totals, Statistics]:
-    """With the default statistics."""
-    nodes, statistics = len(flow.start) - 1, Statistics(target, weight[:, None])
-    none = np.empty((nodes, 0))
+def _of_classes(data: Dataset, flow: Flow, target: Ints, weight: Floats, class_weight: Floats | None) -> Totals:
+    """With the default statistics. Class weights multiply the sums, which so stay the same in any order of rows."""
+    nodes = len(flow.start) - 1
+    squares = none = np.empty((nodes, 0))
     if weight is flow.size and data.copies is None:
         counts, rows, same = np.zeros((nodes, len(data.schema.classes))), np.empty(nodes), np.empty(nodes, bool)
-        _add(flow.start, *statistics, flow.unit, counts, rows, same)
-        return Totals(rows, rows, counts, counts, none, none, none, same, none, counts), statistics
-    counts, sums, squares = _by_slot(data, flow, target, weight)
+        _add(flow.start, target, weight[:, None], flow.unit, counts, rows, same)
+        if class_weight is None:
+            return Totals(rows, rows, counts, counts, none, none, none, same, none, counts)
+        sums = squares = counts
+    else:
+        counts, sums, squares = _by_slot(data, flow, target, weight)
+        rows = sum_last(counts)
+    if class_weight is not None:
+        sums, squares = sums * class_weight, squares * (class_weight * class_weight)
     same = sum_last(np.sign(sums)) <= 1
-    return Totals(sum_last(counts), sum_last(sums), counts, sums, squares, none, none, same, none, sums), statistics
+    return Totals(rows, sum_last(sums), counts, sums, squares, none, none, same, none, sums)
 
 
 def _of_numbers(
@@ -139,13 +147,13 @@ def _of_numbers(
     mean, deviation = np.zeros((nodes, target.shape[1])), np.zeros((nodes, target.shape[1]))
     centre = mean if centre is None or not centre.size else np.array(centre)
     same, sums, none = np.empty(nodes, bool), np.zeros((nodes, 3)), np.empty((nodes, 0))
-    statistics = Statistics(np.zeros(len(target), np.int32), np.empty((len(target), 3)))
-    if not _moments(flow.start, target, weight, centre, mean, deviation, same, sums, statistics.values):
+    slot, powers = statistics = Statistics(np.zeros(len(target), np.int32), np.empty((len(target), 3)))
+    if not _moments(flow.start, np.ascontiguousarray(target.T), weight, centre, mean, deviation, same, sums, powers.ravel()):
         raise DataError("The target is too large to square (beyond about 1e140). Rescale it.")
     rows = total = sums[:, 0].copy()
     squares = none
     if weight is not flow.size or data.copies is not None:
-        counts, _, squares = _by_slot(data, flow, statistics.slot, weight)
+        counts, _, squares = _by_slot(data, flow, slot, weight)
         rows = counts[:, 0]
     return Totals(rows, total, none, none, squares, mean, deviation, same, centre, sums), statistics
 
@@ -217,22 +225,33 @@ def _add(start: Ints, slot: Ints, values: Floats, unit: bool, sums: Floats, tota
 @repeated
 def _add_weights(flow: Flow, slot: Ints, weight: Floats, with_copies: Floats, sums: Floats) -> None:
     for node in range(sums.shape[1]):
-        first = second = 0.0, 0.0, 0.0  # Of the first two slots, as in `_add`.
-        for entry in range(U(flow.start[node]), U(flow.start[node + 1])):
-            own, size, amount, square = slot[entry], 1.0, weight[entry], weight[entry] * with_copies[entry]
-            if not flow.unit:
-                size = flow.size[entry]
-                square = square / size if size else 0.0
-            if sums.shape[2] > 2:
-                for kind, value in enumerate((size, amount, square)):
-                    sums[kind, node, U(own)] += value
-            else:
-                a, b = 1.0 - own, 1.0 * own
-                first = first[0] + a * size, first[1] + a * amount, first[2] + a * square
-                second = second[0] + b * size, second[1] + b * amount, second[2] + b * square
-        for kind in range(3 if sums.shape[2] <= 2 else 0):
-            sums[kind, node, sums.shape[2] - 1] = second[kind]
-            sums[kind, node, 0] = first[kind]
+        first, end = U(flow.start[node]), U(flow.start[node + 1])
+        for own in range(sums.shape[2] if sums.shape[2] <= _FEW_SLOTS else 0):
+            found = _weights_in_slot(flow, slot, weight, with_copies, first, end, own)
+            sums[0, node, own], sums[1, node, own], sums[2, node, own] = found
+        for entry in range(first, first if sums.shape[2] <= _FEW_SLOTS else end):
+            for kind, value in enumerate(_three_weights(flow, weight, with_copies, entry)):
+                sums[kind, node, U(slot[entry])] += value
+
+
+@summing
+def _weights_in_slot(
+    flow: Flow, slot: Ints, weight: Floats, with_copies: Floats, first: np.uint64, end: np.uint64, own: int
+) -> tuple[float, float, float]:
+    sizes, amounts, squares = 0.0, 0.0, 0.0
+    for entry in range(first, end):
+        (size, amount, square), counts = _three_weights(flow, weight, with_copies, entry), 1.0 * (slot[entry] == own)
+        sizes, amounts, squares = sizes + counts * size, amounts + counts * amount, squares + counts * square
+    return sizes, amounts, squares
+
+
+@inner
+def _three_weights(flow: Flow, weight: Floats, with_copies: Floats, entry: int) -> tuple[float, float, float]:
+    """What an entry adds to the sums of `_by_slot`."""
+    square = weight[entry] * with_copies[entry]
+    if flow.unit:
+        return 1.0, weight[entry], square
+    return flow.size[entry], weight[entry], square / max(flow.size[entry], _TINY)
 
 
 @lean
@@ -247,19 +266,15 @@ def _moments(
     sums: Floats,
     powers: Floats,
 ) -> bool:
-    """Fill the last five arrays, and say whether all is finite. `centre` may be the very array `mean`."""
+    """Fill the last five arrays from `(targets, entries)`, and say whether all is finite. `centre` may be `mean`."""
     finite = True
     for node in range(len(same)):
-        first, end, same[node] = start[node], start[node + 1], True
-        for column in range(target.shape[1] if end > first else 0):
-            origin = target[first, column]  # Measured from a member, equal targets have an exact mean.
-            size, total, varies = _first_moment(target, column, origin, weight, U(first), U(end))
+        first, end, same[node] = U(start[node]), U(start[node + 1]), True
+        for column in range(len(target) if end > first else 0):
+            origin = target[column, first]  # Measured from a member, equal targets have an exact mean.
+            size, total, varies = _first_moment(target[column], origin, weight, first, end)
             mean[node, column] = origin + total / size
-            middle, total, squares = centre[node, column], 0.0, 0.0
-            for entry in range(first, end):
-                away, own = target[U(entry), column] - middle, weight[U(entry)]
-                powers[U(entry), 0], powers[U(entry), 1], powers[U(entry), 2] = own, own * away, own * (away * away)
-                total, squares = total + own * away, squares + own * (away * away)
+            total, squares = _powers_about(target[column], centre[node, column], weight, first, end, powers)
             sums[node, 0], sums[node, 1], sums[node, 2] = size, total, squares
             deviation[node, column] = np.sqrt(max(squares / size - (total / size) ** 2, 0.0))
             same[node] &= not varies
@@ -269,11 +284,24 @@ def _moments(
 
 @summing
 def _first_moment(
-    target: Floats, column: int, origin: float, weight: Floats, first: np.uint64, end: np.uint64
+    target: Floats, origin: float, weight: Floats, first: np.uint64, end: np.uint64
 ) -> tuple[float, float, bool]:
     """Some entries' weight, their weighted sum about `origin`, and whether any differs from that."""
     size, total, varies = 0.0, 0.0, False
     for entry in range(first, end):
-        away = target[entry, column] - origin
+        away = target[entry] - origin
         size, total, varies = size + weight[entry], total + weight[entry] * away, varies | (away != 0)
     return size, total, varies
+
+
+@summing
+def _powers_about(
+    target: Floats, centre: float, weight: Floats, first: np.uint64, end: np.uint64, powers: Floats
+) -> tuple[float, float]:
+    """Write three weighted powers for each of some entries, and return the sums of the last two."""
+    total, squares = 0.0, 0.0
+    for entry in range(first, end):
+        away, own, at = target[entry] - centre, weight[entry], U(3) * U(entry)
+        powers[at], powers[at + U(1)], powers[at + U(2)] = own, own * away, own * (away * away)
+        total, squares = total + own * away, squares + own * (away * away)
+    return total, squares

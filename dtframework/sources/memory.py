@@ -64,9 +64,9 @@ class MemorySource(Source):
         """As in `Source`."""
         if parents := self._parents:
             self.flow, self._place = parents.partition.divide(parents.low, parents.high)
-        layout, flow = self.layout, self.flow
-        self.weight = layout.objective.weights(layout.data, flow)
-        self.totals, self._statistics = add_up(layout.objective.criterion, layout.data, flow, self.weight, centre)
+        objective, data = self.layout.objective, self.layout.data
+        found = add_up(objective.criterion, data, self.flow, objective.class_weight, centre)
+        self.totals, self._statistics, self.weight = found
         return self.totals
 
     def keep(self, nodes: Ints) -> None:
