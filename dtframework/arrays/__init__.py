@@ -90,8 +90,10 @@ def filled(count: int, value: float) -> Array:
 
 
 def sum_last(values: Floats) -> Any:
-    """The sums along the last axis, which is short. `sum` takes several times as long there."""
-    return values[..., 0] + values[..., 1] if values.shape[-1] == 2 else np.einsum("...k->...", values)
+    """The sums along the last axis, which is short. `sum` takes several times as long where that is contiguous."""
+    if values.shape[-1] == 2:
+        return values[..., 0] + values[..., 1]
+    return np.einsum("...k->...", values) if values.strides[-1] == values.itemsize else np.add.reduce(values, -1)
 
 
 def offsets(lengths: Array) -> Ints:

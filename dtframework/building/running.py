@@ -54,7 +54,8 @@ def training(builder: "Builder", data: Dataset, objective: Objective, start: Sta
     fitness.check_targets(objective.criterion, data)
     if data.schema.classes or prunes:  # A regression tree that is not cut needs no loss.
         fitness.check_loss(objective.criterion, data)
-    given = attrs.asdict(builder, recurse=False, filter=attrs.filters.exclude("n_jobs", "monotone"))
+    given = attrs.asdict(builder, recurse=False)
+    del given["n_jobs"], given["monotone"]
     given["constraints"] = objective.constraints  # These include `monotone`. Threads change no tree.
     recipe = registry.describe(given | {"criterion": objective.criterion, "version": __version__})
     # A pruner may ask for any number of trees, so each counts for half of the work that is left.

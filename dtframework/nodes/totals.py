@@ -148,7 +148,8 @@ def _of_numbers(
     centre = mean if centre is None or not centre.size else np.array(centre)
     same, sums, none = np.empty(nodes, bool), np.zeros((nodes, 3)), np.empty((nodes, 0))
     slot, powers = statistics = Statistics(np.zeros(len(target), np.int32), np.empty((len(target), 3)))
-    if not _moments(flow.start, np.ascontiguousarray(target.T), weight, centre, mean, deviation, same, sums, powers.ravel()):
+    columns = np.ascontiguousarray(target.T)
+    if not _moments(flow.start, columns, weight, centre, mean, deviation, same, sums, powers.ravel()):
         raise DataError("The target is too large to square (beyond about 1e140). Rescale it.")
     rows = total = sums[:, 0].copy()
     squares = none

@@ -98,7 +98,8 @@ class ChaidMerge(Splitter):
             return place
         criterion = batch.criterion
         weight = criterion.weight(table.sums)
-        key = principal_component(table._replace(sums=criterion.value(table.sums) * weight[:, None]), weight)
+        predicted = table._replace(sums=criterion.value(table.sums) * weight[:, None])
+        key = principal_component(predicted, weight, np.arange(len(table.node)))
         pool = np.empty_like(place)
         pool[np.lexsort((key, owner))] = place * self.max_categories // count[owner]
         return np.where(count[owner] > self.max_categories, pool, place)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import attrs
 import numpy as np
 
-from dtframework.arrays import Floats, Ints, inner, lean, lengths
+from dtframework.arrays import Floats, Ints, inner, lean, lengths, summing
 from dtframework.nodes.flow import portions
 from dtframework.splitters.base import Batch, EveryCut, Groupings, Splitter, ValueSums
 from dtframework.support.tolerance import SLACK, TIE
@@ -51,15 +51,16 @@ class Subsets(Splitter):
             if batch.missing.spreads:
                 upset |= np.minimum.reduceat(table.rows, table.start[:-1]) < SLACK
             listed &= upset
-        if not listed.all():
+        if len(ordered := (~listed).nonzero()[0]):
             if key is None:
-                key = principal_component(table, batch.criterion.weight(table.sums))
-            key = np.array(key, float).reshape(len(table.values))
+                key = principal_component(table, batch.criterion.weight(table.sums), ordered)
+            key, order = np.array(key, float).reshape(len(table.values)), np.arange(len(table.values))
             # A centred key can be all rounding, so its own size is not enough to tell ties by.
             noise = np.zeros(len(count))
             if batch.criterion.centred:
                 noise += np.sqrt(np.abs(batch.criterion.scale(np.add.reduceat(table.sums, table.start[:-1]))))
-            yield EveryCut(_order_within(key, table.start, noise), (~listed).nonzero()[0])
+            _sort_each(key, table.start, ordered, noise, order, np.empty(len(key) + 1, np.int64))
+            yield EveryCut(order, ordered)
         if len(items := (listed & (count > 1)).nonzero()[0]):
             size = count.take(items)
             n_subsets = (1 << (size - 1)) - 1
@@ -70,15 +71,9 @@ class Subsets(Splitter):
                 yield Groupings(items[low:high].repeat(each), branch)
 
 
-def _order_within(key: Floats, start: Ints, size: Floats) -> Ints:
-    order = np.empty(len(key), np.int64)
-    _sort_each(key, order, start, size, np.empty(len(key) + 1, np.int64))
-    return order
-
-
 @lean
-def _sort_each(key: Floats, order: Ints, start: Ints, size: Floats, room: Ints) -> None:
-    for item in range(len(start) - 1):
+def _sort_each(key: Floats, start: Ints, items: Ints, size: Floats, order: Ints, room: Ints) -> None:
+    for item in items:
         first, end = start[item], start[item + 1]
         order_by_key(key[first:end], size[item], order[first:end], room)
         for at in range(first, end):
@@ -157,47 +152,52 @@ def _list_subsets(sizes: Ints, branch: Ints) -> None:
             at += size
 
 
-def principal_component(table: ValueSums, weight: Floats) -> Floats:
-    """Each category's mean statistics, projected on the direction in which its item's categories vary most."""
-    key, room = np.empty(len(weight)), np.empty((3, table.sums.shape[1]))
-    _project(table.start, np.ascontiguousarray(table.sums), np.array(weight, float), room, key)
+def principal_component(table: ValueSums, weight: Floats, items: Ints) -> Floats:
+    """In some items, each category's mean statistics, projected on the direction in which they vary most; else 0."""
+    key, direction = np.zeros(len(weight)), np.empty(table.sums.shape[1])
+    _project(table.start, items, np.array(table.sums.T, float, order="C"), np.array(weight, float), direction, key)
     return key
 
 
 @lean
-def _project(start: Ints, sums: Floats, weight: Floats, room: Floats, key: Floats) -> None:
-    """By power iteration, from the category that lies furthest out."""
-    overall, direction, following, width = room[0], room[1], room[2], sums.shape[1]
-    for item in range(len(start) - 1):
-        values, total, furthest, most = range(start[item], start[item + 1]), 0.0, start[item], 0.0
-        for column in range(width):
-            overall[column] = 0.0
-        for value in values:
-            total += weight[value]
-            for column in range(width):
-                overall[column] += sums[value, column]
-        for column in range(width):
-            overall[column] /= total
-        for value in values:
-            squares = 0.0
-            for column in range(width):
-                squares += (sums[value, column] / weight[value] - overall[column]) ** 2
-            if weight[value] * squares > most * (1 + TIE):  # Rounding must not choose between equals.
-                furthest, most = value, weight[value] * squares
-        for column in range(width):
-            direction[column] = sums[furthest, column] / weight[furthest] - overall[column]
+def _project(start: Ints, items: Ints, sums: Floats, weight: Floats, direction: Floats, key: Floats) -> None:
+    """By power iteration, from the category that lies furthest out. `sums`, `(statistics, values)`, is used up."""
+    for item in items:
+        first, end = start[item], start[item + 1]
+        own, along, total = weight[first:end], key[first:end], 0.0
+        for value in range(len(own)):
+            total += own[value]
+        for at in range(len(sums)):  # Each row of sums becomes the categories' means, less the item's.
+            away, overall = sums[at, first:end], 0.0
+            for value in range(len(own)):
+                overall += away[value]
+            for value in range(len(own)):
+                away[value] = away[value] / own[value] - overall / total
+                along[value] += own[value] * away[value] ** 2
+        furthest = 0
+        for value in range(len(own)):
+            if along[value] > along[furthest] * (1 + TIE):  # Rounding must not choose between equals.
+                furthest = value
+        for at in range(len(sums)):
+            direction[at] = sums[at, first + furthest]
         for _ in range(_ITERATIONS + 1):
-            for column in range(width):
-                following[column] = 0.0
-            for value in values:
-                along = 0.0
-                for column in range(width):
-                    along += (sums[value, column] - weight[value] * overall[column]) * direction[column]
-                key[value] = along / weight[value]
-                for column in range(width):
-                    following[column] += (sums[value, column] - weight[value] * overall[column]) * key[value]
+            for value in range(len(own)):
+                along[value] = 0.0
+            for at in range(len(sums)):
+                away, part = sums[at, first:end], direction[at]
+                for value in range(len(own)):
+                    along[value] += away[value] * part
             largest = 1e-300
-            for column in range(width):
-                largest = max(largest, abs(following[column]))
-            for column in range(width):
-                direction[column] = following[column] / largest
+            for at in range(len(sums)):
+                direction[at] = _weighted_product(own, sums[at, first:end], along)
+                largest = max(largest, abs(direction[at]))
+            for at in range(len(sums)):
+                direction[at] /= largest
+
+
+@summing
+def _weighted_product(weight: Floats, first: Floats, second: Floats) -> float:
+    total = 0.0
+    for at in range(len(weight)):
+        total += weight[at] * first[at] * second[at]
+    return total

@@ -76,6 +76,10 @@ def real():
         fits(workloads.real(20_000, 10**9), shallow=8)
 
 
+def narrow():
+    fits(workloads.NARROW, shallow=8)
+
+
 def untuned():
     fits(workloads.UNTUNED, shallow=8)
 
@@ -276,7 +280,7 @@ def everything():
 
 
 if __name__ == "__main__":
-    against_peers = (real, untuned, middling, standard, other, calls, strategies, predict, reading, small)
+    against_peers = (real, narrow, untuned, middling, standard, other, calls, strategies, predict, reading, small)
     parts = {part.__name__: part for part in (*against_peers, scaling, limits, everything)}
     if not has_data():
         print("DTFRAMEWORK_DATA is not set, so the real tables are left out.")
