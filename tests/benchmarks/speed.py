@@ -116,8 +116,9 @@ def strategies():
 
 
 def calls():
-    """What weights, validation and surrogates add, and one round of boosting."""
+    """What weights, validation and surrogates add."""
     tables = {name: workloads.STANDARD[name] for name in workloads.STANDARD if has_data() or " x " in name}
+    tables |= {name: (workloads.NARROW | workloads.UNTUNED)[name] for name in ("military", "mortgages")}
     print("| table | a full tree | with unequal weights | with class weights | Builder() |")
     for name, make in tables.items():
         frame, target = make()
@@ -126,9 +127,15 @@ def calls():
         others = fit(cart(None), frame, target, sample_weight=weights), balanced, fit(dt.Builder(), frame, target)
         print(f"| {name} | {plain:.3g} | {' | '.join(f'{t / plain:.2f}x' if t else '' for t in others)} |", flush=True)
     print(f"cart() on 100,000 x 20 with 30% gaps: {fit(dt.Builder.cart(), *workloads.gaps(100_000)):.3g} s")
-    for name in ("adult", "200,000 x 20, regression") if has_data() else ():
-        frame, target = workloads.STANDARD[name]()
+
+
+def boosting():
+    tables = {"200,000 x 20": lambda: workloads.friedman(200_000)}
+    for name, make in (tables | (workloads.real(20_000, 10**9) if has_data() else {})).items():
+        frame, target = make()
         dataset, random = cart(4).dataset(frame, target), np.random.default_rng(0)
+        if len(dataset.schema.classes) > 2:
+            continue
         residual, weights = dataset.target - random.random(len(frame)), random.uniform(0.1, 1, len(frame))
         ours = seconds(lambda d=dataset, y=residual, w=weights: cart(4).build(d, y, sample_weight=w))
         report(f"a round of boosting on {name}", ours, seconds(peers.boosting_round(frame, target)), "XGBoost")
@@ -280,7 +287,7 @@ def everything():
 
 
 if __name__ == "__main__":
-    against_peers = (real, narrow, untuned, middling, standard, other, calls, strategies, predict, reading, small)
+    against_peers = (real, narrow, untuned, middling, standard, other, calls, boosting, strategies, predict, reading, small)
     parts = {part.__name__: part for part in (*against_peers, scaling, limits, everything)}
     if not has_data():
         print("DTFRAMEWORK_DATA is not set, so the real tables are left out.")
