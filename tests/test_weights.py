@@ -119,3 +119,17 @@ def test_class_weights_may_have_any_scale(scale):
     scaled = {label: scale * weight for label, weight in weights.items()}
     found, expected = (dt.Builder(class_weight=given).build(penguins, "species") for given in (scaled, weights))
     assert found == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("gaps", "class_weight"), [(0, "balanced"), (0.3, None)])
+def test_shares_of_spread_rows_are_the_same_to_the_last_digit_in_any_order_of_rows(gaps, class_weight, seed):
+    random = np.random.default_rng(seed)
+    X, frequency = random.normal(size=(600, 3)), random.integers(1, 5 if gaps else 2, 600)
+    y = X[:, 0] + random.normal(size=600) > 0.5
+    X[random.random(X.shape) < gaps] = np.nan
+    builder = dt.Builder.c45(class_weight=class_weight, pruner="pessimistic" if gaps else None)
+    first, second = (
+        builder.build(X[rows], y[rows], frequency=frequency[rows]) for rows in (np.arange(600), random.permutation(600))
+    )
+    assert first.store.share.tolist() == second.store.share.tolist()

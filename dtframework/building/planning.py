@@ -52,7 +52,9 @@ def prepared(builder: "Builder", data: Dataset, objective: Objective, workers: W
     if isinstance(data, Partitioned):
         refuse_partitions(plan.criterion)
         return plan, Chunks.of(data, objective, plan.spreads)
-    return plan, (RowSource if plan.row_criterion else MemorySource).of(data, objective, workers, plan.spreads)
+    # Such a policy stores each branch's share even without gaps. Mixed class weights then need a fixed order to add in.
+    as_fractions = plan.spreads or (builder.missing.spreads and objective.class_weight is not None)
+    return plan, (RowSource if plan.row_criterion else MemorySource).of(data, objective, workers, as_fractions)
 
 
 def rules(builder: "Builder") -> tuple[StoppingRule, ...]:

@@ -74,7 +74,7 @@ def weights(data: Dataset, class_weight: Floats | None, flow: Flow) -> Floats:
 
 
 def _times(weight: Floats, factors: Floats, at: Ints, flow: Flow) -> Floats:
-    found = _gathered(factors, at)
+    found = _gathered(np.asarray(factors, float), at)
     return found if flow.unit and weight is flow.size else np.multiply(found, weight, found)
 
 
@@ -121,7 +121,7 @@ def _gather(values: Array, row: Ints, out: Array) -> None:
 
 
 def _of_classes(data: Dataset, flow: Flow, target: Ints, weight: Floats, class_weight: Floats | None) -> Totals:
-    """With the default statistics. Class weights multiply the sums, which so stay the same in any order of rows."""
+    """With the default statistics. Class weights multiply the finished sums, so they add no rounding by row."""
     nodes = len(flow.start) - 1
     squares = none = np.empty((nodes, 0))
     if weight is flow.size and data.copies is None:

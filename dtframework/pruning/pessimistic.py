@@ -8,6 +8,7 @@ import numpy as np
 from dtframework.arrays import Floats
 from dtframework.data import Dataset
 from dtframework.data.matrix import Matrix
+from dtframework.data.ordering import canonical_order
 from dtframework.errors import StrategyError
 from dtframework.nodes.flow import Flow
 from dtframework.nodes.replay import refitted
@@ -74,7 +75,8 @@ class Pessimistic(Pruner):
         pruned = np.full((len(store), 3), -1.0)
         weight = np.array(training.objective.weights(data, Flow.root(np.ones(len(data)))))
         work = Work(store.router, Matrix.of(data.values), data.target.copy(), weight, holder, is_leaf, scratch, pruned)
-        share, leaves = raise_subtrees(work, bound, spared, np.arange(len(data), dtype=np.int32), data.frequency.copy())
+        root = Flow.root(data.frequency, canonical_order(data))
+        share, leaves = raise_subtrees(work, bound, spared, root.row, root.size)
         if (holder == np.arange(len(store))).all():
             return self.cut(tree, is_leaf)
         name = type(self).__name__

@@ -154,7 +154,7 @@ class MemorySource(Source):
         """As in `Source`."""
         own, weight, other = np.zeros(len(self.weight), np.int32), np.zeros((len(self.weight), 1)), copy.copy(self)
         self._partition.slots(slot, self.weight, own, weight.ravel())
-        entries = self.rows.entries._replace(slot=own, values=weight)
+        entries = self.rows.entries._replace(slot=own, values=weight, unit=False)  # Some values are 0.
         tally = np.zeros((len(self.nodes), slot.max() + 2))  # Only its width matters to `by_value`.
         other.rows = self.rows._replace(entries=entries, tally=tally, place=NO_HISTOGRAMS.place)
         other._large = NO_HISTOGRAMS

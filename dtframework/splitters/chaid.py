@@ -10,7 +10,7 @@ from dtframework.data import Dataset, Kind
 from dtframework.data.partitioned import value_counts
 from dtframework.splitters.base import Batch, Groupings, Splitter, ValueSums, midpoint, positions
 from dtframework.splitters.merging import Categories, log_multiplier, merge
-from dtframework.splitters.subsets import principal_component
+from dtframework.splitters.subsets import order_within, principal_component
 from dtframework.support.parameters import number
 from dtframework.support.tolerance import TIE
 
@@ -94,14 +94,13 @@ class ChaidMerge(Splitter):
     def _pooled(self, table: ValueSums, batch: Batch) -> Ints:
         """Each category's position in its item or, if there are too many, that of its pool."""
         place, count, owner = positions(table.start), lengths(table.start), owners(table.start)
-        if count.max() <= self.max_categories:
+        if not len(many := (count > self.max_categories).nonzero()[0]):
             return place
         criterion = batch.criterion
         weight = criterion.weight(table.sums)
         predicted = table._replace(sums=criterion.value(table.sums) * weight[:, None])
-        key = principal_component(predicted, weight, np.arange(len(table.node)))
-        pool = np.empty_like(place)
-        pool[np.lexsort((key, owner))] = place * self.max_categories // count[owner]
+        key, pool = principal_component(predicted, weight, many), np.empty_like(place)
+        pool[order_within(key, table.start, many, np.zeros(len(count)))] = place * self.max_categories // count[owner]
         return np.where(count[owner] > self.max_categories, pool, place)
 
     def _edges_of(self, feature: int) -> Floats:

@@ -54,13 +54,11 @@ class Subsets(Splitter):
         if len(ordered := (~listed).nonzero()[0]):
             if key is None:
                 key = principal_component(table, batch.criterion.weight(table.sums), ordered)
-            key, order = np.array(key, float).reshape(len(table.values)), np.arange(len(table.values))
             # A centred key can be all rounding, so its own size is not enough to tell ties by.
             noise = np.zeros(len(count))
             if batch.criterion.centred:
                 noise += np.sqrt(np.abs(batch.criterion.scale(np.add.reduceat(table.sums, table.start[:-1]))))
-            _sort_each(key, table.start, ordered, noise, order, np.empty(len(key) + 1, np.int64))
-            yield EveryCut(order, ordered)
+            yield EveryCut(order_within(key, table.start, ordered, noise), ordered)
         if len(items := (listed & (count > 1)).nonzero()[0]):
             size = count.take(items)
             n_subsets = (1 << (size - 1)) - 1
@@ -69,6 +67,13 @@ class Subsets(Splitter):
                 branch = np.empty(each @ some, np.int64)
                 _list_subsets(some, branch)
                 yield Groupings(items[low:high].repeat(each), branch)
+
+
+def order_within(key: Floats, start: Ints, items: Ints, size: Floats) -> Ints:
+    """The places of all values, with those of some items sorted as by `order_by_key`, given each item's `size`."""
+    key, order = np.array(key, float).reshape(start[-1]), np.arange(start[-1])
+    _sort_each(key, start, items, size, order, np.empty(len(key) + 1, np.int64))
+    return order
 
 
 @lean

@@ -287,8 +287,9 @@ def everything():
 
 
 if __name__ == "__main__":
-    against_peers = (real, narrow, untuned, middling, standard, other, calls, boosting, strategies, predict, reading, small)
-    parts = {part.__name__: part for part in (*against_peers, scaling, limits, everything)}
+    of_tables = (real, narrow, untuned, middling, standard, other)
+    of_calls = (calls, boosting, strategies, predict, reading, small, scaling, limits, everything)
+    parts = {part.__name__: part for part in (*of_tables, *of_calls)}
     if not has_data():
         print("DTFRAMEWORK_DATA is not set, so the real tables are left out.")
     for name in sys.argv[1:] or parts:

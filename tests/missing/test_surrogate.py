@@ -79,3 +79,18 @@ def test_without_surrogates_rows_take_the_heaviest_branch():
     data = {"a": [1, 1, 2, 2, 2], "b": [1, 1, 2, 2, 2], "y": list("xxyyy")}
     trees = [dt.Builder.cart(missing=Surrogate(count), pruner=None).build(data) for count in (0, 1)]
     assert [tree.predict({"a": None, "b": 1}) for tree in trees] == ["y", "x"]
+
+
+def test_cross_tabs_leave_out_rows_that_took_no_branch():
+    seen = []
+
+    class Looking(Surrogate):
+        def route(self, chosen):
+            chosen.cross_tabs(lambda table, _: seen.append(table.missing.tolist()))
+            return super().route(chosen)
+
+    X = np.random.default_rng(0).normal(size=(1000, 2))
+    y = X[:, 0] > 0
+    X[:100], X[100:130, 1] = np.nan, np.nan
+    dt.Builder.id3(missing=Looking(), max_depth=1).build(X, y)
+    assert seen == [[np.bincount(y[100:130]).tolist()]]

@@ -113,6 +113,17 @@ def test_five_thousand_categories_are_pooled_and_merged():
     assert (tree.predict({"x": x}) == (x % 2 == 0)).all()
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_rounding_does_not_decide_which_categories_are_pooled(seed):
+    random = np.random.default_rng(seed)
+    x = random.integers(300, size=3000)
+    y = random.random(3000) < x % 2 / 2
+    plain, scaled = (
+        stump().build({"x": x}, y, categorical="all", sample_weight=weight) for weight in (None, np.full(3000, 0.3))
+    )
+    assert scaled.root.split == plain.root.split
+
+
 @pytest.mark.parametrize("criterion", ["gini", "c45", "variance", "poisson"])
 @pytest.mark.parametrize("missing", ["floating", "fractional", "impute", "own_branch", "surrogate"])
 def test_it_serves_any_criterion_and_policy(criterion, missing):
