@@ -11,7 +11,7 @@ settings.load_profile("seeded")
 
 
 def type_of(value):
-    """What numba compiles for. Its own `typeof` would add a minute to the suite."""
+    """What numba compiles for. Its own `typeof` is too slow to run at every call."""
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim, value.flags.c_contiguous
     return [type_of(one) for one in value] if isinstance(value, tuple) else np.dtype(type(value))

@@ -15,10 +15,9 @@ from numpy.typing import ArrayLike
 
 from dtframework.arrays import Floats, sum_last
 from dtframework.errors import DataError
+from dtframework.support.tolerance import LEAST_FLOAT
 
 __all__ = ["entropy", "gain_ratio", "gini", "information_gain", "split_information"]
-
-_TINY = float(np.finfo(float).tiny)
 
 
 def entropy(counts: ArrayLike) -> Any:
@@ -29,7 +28,7 @@ def entropy(counts: ArrayLike) -> Any:
 def gini(counts: ArrayLike) -> Any:
     """Gini impurity, `1 - sum(p ** 2)`; 0 for no rows."""
     counts = _checked(counts)
-    largest = counts.max(axis=-1, keepdims=True, initial=_TINY)  # Keeps the squares in range.
+    largest = counts.max(axis=-1, keepdims=True, initial=LEAST_FLOAT)  # Keeps the squares in range.
     with np.errstate(invalid="ignore"):
         return np.nan_to_num(gini_of(counts / largest))[()]
 
@@ -61,7 +60,7 @@ def gain_ratio(parent: ArrayLike, children: ArrayLike) -> Any:
 def entropy_of(counts: Floats) -> Any:
     """`entropy` of a float array known to be valid."""
     shares = _shares(counts)
-    logs = np.maximum(shares, _TINY)
+    logs = np.maximum(shares, LEAST_FLOAT)
     return 0.0 - sum_last(np.multiply(shares, np.log2(logs, out=logs), out=logs))
 
 
@@ -76,7 +75,7 @@ def ratio_of(gain: Floats, information: Floats) -> Any:
 
 
 def _shares(counts: Floats) -> Any:
-    return counts / np.maximum(sum_last(counts)[..., None], _TINY)
+    return counts / np.maximum(sum_last(counts)[..., None], LEAST_FLOAT)
 
 
 def _checked(counts: Any, depth: int = 1) -> Floats:

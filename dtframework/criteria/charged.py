@@ -7,9 +7,7 @@ from dtframework.arrays import Floats
 from dtframework.criteria.base import ByTask, Finalists, SplitCriterion
 from dtframework.criteria.classification import InformationGain
 from dtframework.criteria.regression import Variance
-from dtframework.support.tolerance import TIE
-
-_TINY = float(np.finfo(float).tiny)
+from dtframework.support.tolerance import LEAST_FLOAT, TIE
 
 
 @attrs.frozen
@@ -52,7 +50,7 @@ class ChargedVariance(Variance):
 
     def compare(self, finalists: Finalists) -> Floats:
         """The share of the variance that is explained, less the net charge."""
-        variance = np.maximum(self.impurity(finalists.sums), _TINY)
+        variance = np.maximum(self.impurity(finalists.sums), LEAST_FLOAT)
         return finalists.score / variance[:, None] - _net_charge(finalists, most_credit=2)
 
 
@@ -74,7 +72,7 @@ class Charged(ByTask):
 def _net_charge(finalists: Finalists, most_credit: float) -> Floats:
     """The charge less the credit, in nats per row."""
     above = np.where(finalists.above > TIE, finalists.above, 0)
-    credit = most_credit * above / np.maximum(above.max(axis=1, keepdims=True), _TINY)
+    credit = most_credit * above / np.maximum(above.max(axis=1, keepdims=True), LEAST_FLOAT)
     return (_charge(finalists) - credit) / finalists.weight[:, None]  # type: ignore[no-any-return]
 
 

@@ -94,13 +94,12 @@ def place_cuts(plan: Plan, table: SplitTable, own: Ints, above_cut: Floats) -> F
 
     Returns for each of those the least distance from a cut up to the next value; 0 if it has no such cut.
     """
-    every, least = (above_cut == above_cut).nonzero()[0], filled(len(own), np.inf)
-    start = offsets(lengths(table.start)[own])
-    split, to_point = owners(start), table.start[own] - start[:-1]
+    start, point = select(table.start, own)
+    split, least = owners(start), filled(len(own), np.inf)
+    every = (above_cut == above_cut).nonzero()[0]
     for first in range(0, len(every), _PLACED_TOGETHER):
         some = every[first : first + _PLACED_TOGETHER]
-        point = some + to_point[its := split[some]]
-        feature, low, high = table.feature[own[its]], table.points[point], above_cut[some]
+        feature, low, high = table.feature[own[split[some]]], table.points[point[some]], above_cut[some]
         with blame(plan.numeric_splitter):
             cuts = np.array(plan.numeric_splitter.place(feature, low, high), float)
             if not ((low <= cuts) & (cuts < high)).all():
@@ -109,8 +108,8 @@ def place_cuts(plan: Plan, table: SplitTable, own: Ints, above_cut: Floats) -> F
             if described.is_time or described.kind is Kind.ORDERED:
                 at = feature == position
                 cuts[at] = _round_down(described, cuts[at], low[at])
-        table.points[point] = cuts
-        np.minimum.at(least, its, high - cuts)
+        table.points[point[some]] = cuts
+        np.minimum.at(least, split[some], high - cuts)
     return np.where(np.isfinite(least), least, 0.0)
 
 

@@ -3,9 +3,7 @@
 import numpy as np
 
 from dtframework.arrays import Floats, Ints, lean
-from dtframework.support.tolerance import TIE
-
-_LEAST = float(np.finfo(float).tiny)  # Makes scores of 0 a tie, where no rounding is allowed for.
+from dtframework.support.tolerance import LEAST_FLOAT, TIE
 
 
 def first_best(item: Ints, score: Floats, scale: Floats, width: int, by_item: bool) -> Ints:
@@ -36,7 +34,8 @@ def _first_best(item: Ints, score: Floats, scale: Floats, width: int, by_item: b
             holder = best[group]
             if holder >= 0:
                 rounding = TIE * max(size, abs(score[holder]))
-                bar = score[holder] + (rounding if item[holder] <= current else -rounding - _LEAST)
+                # `LEAST_FLOAT` makes scores of 0 a tie, where no rounding is allowed for.
+                bar = score[holder] + (rounding if item[holder] <= current else -rounding - LEAST_FLOAT)
         if score[candidate] > bar:
             best[group], bar = candidate, score[candidate] + TIE * max(size, abs(score[candidate]))
     count = 0

@@ -12,11 +12,11 @@ from dtframework.nodes.evidence import class_evidence, kish_size
 from dtframework.nodes.flow import Flow
 from dtframework.nodes.measure import NodeMeasure, Rows, Slotted
 from dtframework.support.intrinsics import only_if
+from dtframework.support.tolerance import LEAST_FLOAT
 
 U = np.uint64
 _FROM_SUMS: Floats = np.empty(0)
 _FEW_SLOTS = 3  # Up to so many, a pass in vectors for each is quicker than one pass that adds to memory.
-_TINY = float(np.finfo(float).tiny)
 
 
 class Totals(NamedTuple):
@@ -123,7 +123,7 @@ def _gather(values: Array, row: Ints, out: Array) -> None:
 def _of_classes(data: Dataset, flow: Flow, target: Ints, weight: Floats, class_weight: Floats | None) -> Totals:
     """With the default statistics. Class weights multiply the finished sums, so they add no rounding by row."""
     nodes = len(flow.start) - 1
-    squares = none = np.empty((nodes, 0))
+    none = np.empty((nodes, 0))
     if weight is flow.size and data.copies is None:
         counts, rows, same = np.zeros((nodes, len(data.schema.classes))), np.empty(nodes), np.empty(nodes, bool)
         _add(flow.start, target, weight[:, None], flow.unit, counts, rows, same)
@@ -252,7 +252,7 @@ def _three_weights(flow: Flow, weight: Floats, with_copies: Floats, entry: int) 
     square = weight[entry] * with_copies[entry]
     if flow.unit:
         return 1.0, weight[entry], square
-    return flow.size[entry], weight[entry], square / max(flow.size[entry], _TINY)
+    return flow.size[entry], weight[entry], square / max(flow.size[entry], LEAST_FLOAT)
 
 
 @lean

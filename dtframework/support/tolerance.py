@@ -1,4 +1,9 @@
-"""How far apart two numbers may be and still count as equal. All are relative."""
+"""How far apart two numbers may be and still count as equal. All but `LEAST_FLOAT` are relative."""
+
+import sys
+
+LEAST_FLOAT = sys.float_info.min
+"""The least normal float: a floor that keeps a divisor or a margin above 0."""
 
 LAST_DIGIT = 1e-15
 """A few times the rounding of one operation."""
