@@ -43,5 +43,5 @@ def repeated(function: _Function) -> _Function:
 
 def _code_for(kernel: Any, arguments: tuple[Any, ...]) -> Any:
     """The machine code that a kernel has just run for these arguments."""
-    types, *others = kernel.overloads
-    return kernel.get_overload(tuple(map(kernel.typeof_pyval, arguments)) if others else types)
+    only, *others = kernel.overloads.values()  # Looking one up by its types takes as long as a small level's kernels.
+    return kernel.get_overload(tuple(map(kernel.typeof_pyval, arguments))) if others else only.entry_point

@@ -40,18 +40,18 @@ class PandasTable(Table):
         super().__init__([str(name) for name in frame.columns.tolist()], len(frame))
         self._frame = frame
 
-    @functools.cached_property
-    def _labels(self) -> list[Any] | None:
-        return self._frame.columns.tolist() if self._frame.columns.is_unique else None
+    def _values(self, position: int) -> Any:
+        # Making a Series of each column takes a tenth of a mid-sized fit, but the quick way is private to pandas.
+        as_stored = getattr(type(self._frame), "_get_column_array", None)
+        return as_stored(self._frame, position) if as_stored else self._frame.iloc[:, position]
 
     def column(self, position: int, like: Feature | None = None) -> Column:
-        series = self._frame[self._labels[position]] if self._labels else self._frame.iloc[:, position]
-        return from_pandas(self.names[position], series)
+        return from_pandas(self.names[position], self._values(position))
 
     def block(self, positions: Sequence[int]) -> Array | None:
-        every_dtype = self._frame.dtypes.tolist()
-        dtypes = [every_dtype[position] for position in positions]
-        if not all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes) or len(set(dtypes)) > 1:
+        dtypes = (self._values(position).dtype for position in positions)
+        first = next(dtypes, None)
+        if not (isinstance(first, np.dtype) and first.kind in "fiu" and all(dtype == first for dtype in dtypes)):
             return None
         columns = as_slice(positions)
         frame = self._frame if columns == slice(0, len(self.names)) else self._frame.iloc[:, columns]
@@ -62,7 +62,7 @@ def from_pandas(name: str, series: Any) -> Column:
     """A column from a pandas Series, Index or array."""
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
-        return from_array(name, series.to_numpy())
+        return from_array(name, np.asarray(series))
     array = getattr(series, "array", series)
     if dtype.name == "category":
         return from_categories(name, array.codes, dtype.categories.tolist(), dtype.ordered)
@@ -79,7 +79,7 @@ def from_pandas(name: str, series: Any) -> Column:
         return _from_arrow(name, array.__arrow_array__())
     try:
         is_objects = isinstance(dtype, np.dtype)  # Their NumPy array factorizes a third faster.
-        codes, distinct = sys.modules["pandas"].factorize(series.to_numpy() if is_objects else array)
+        codes, distinct = sys.modules["pandas"].factorize(np.asarray(series) if is_objects else array)
     except TypeError as error:
         raise nested_cells(name) from error
     return from_codes(name, codes, np.asarray(distinct, object).tolist())
