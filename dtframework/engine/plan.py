@@ -64,16 +64,17 @@ class Plan:
             apart=bool(policy.fixed and policy.apart),
             known_or_not=bool(policy.splits_on_missing),
             every_feature=criterion.overrides("compare"),
+            subsets_up_to=self.categorical_splitter.subsets_up_to,
         )
 
     @functools.cached_property
-    def cuts_by_mean(self) -> bool:
-        """Whether categories need only be cut in the order of their mean target, just as numbers are cut."""
+    def cuts_categories(self) -> bool:
+        """Whether a source may put categories in order itself, and then cut them just as numbers are cut."""
         criterion, shortcuts, n_classes = self.criterion, self.shortcuts, len(self.schema.classes)
-        best_is_a_cut = shortcuts.quadratic or (shortcuts.terms is not None and n_classes == 2 and criterion.concave)
-        both_cut = self.categorical_splitter.cuts_in_order and not self.numeric_splitter.overrides("propose")
+        can_estimate = shortcuts.quadratic or (shortcuts.terms is not None and criterion.concave)
+        both_cut = shortcuts.subsets_up_to and not self.numeric_splitter.overrides("propose")
         gaps_are_simple = shortcuts.fixed and not (self.policy.spreads or self.policy.imputes)
-        if not (self.categorical.any() and best_is_a_cut and both_cut and gaps_are_simple) or criterion.rejects:
+        if not (self.categorical.any() and can_estimate and both_cut and gaps_are_simple) or criterion.rejects:
             return False
         # Categories then share a batch with numbers, so no strategy may treat the two differently.
         if self.rejects or self.rescores or self.false_first is not None:
@@ -83,7 +84,10 @@ class Plan:
             with blame(rule):
                 if np.any(rule.least_rows(sizes, n_classes, True) != rule.least_rows(sizes, n_classes, False)):
                     return False
-        with blame(criterion):  # A key may also fall as the mean rises, which would swap the branches.
+        with blame(criterion):
+            if n_classes > 2:  # Only one subset is shown, so it must be the best wherever the gaps go.
+                return criterion.order(np.ones((2, n_classes))) is None and (shortcuts.either_side or shortcuts.apart)
+            # A key may also fall as the mean rises, which would swap the branches.
             key = criterion.order(np.array([[2.0, 1], [1, 2]] if n_classes else [[1.0, -1, 1], [1, 1, 1]]))
             return key is not None and bool(key[0] < key[1])
 
@@ -143,7 +147,7 @@ class Plan:
     def shortlisted(self) -> Bools:
         """Which features a source may make a shortlist for."""
         takes_cuts = self.shortcuts.has_shortlist and not self.numeric_splitter.overrides("propose")
-        return np.where(self.categorical, self.cuts_by_mean, takes_cuts)
+        return np.where(self.categorical, self.cuts_categories, takes_cuts)
 
     def items(self, nodes: Ints, wanted: Bools | None = None, need: Need = Need.VALUES) -> list[Items]:
         """The items of some nodes: those of ordered features, then the categorical ones.

@@ -132,8 +132,8 @@ class BatchSearch:
         if self._counts:
             listed, (n_values, n_cuts) = cuts.node * scorer.width + cuts.feature, cuts.counts()
             self._counts.n_values[listed], self._counts.log_tried[listed] = n_values, np.log(np.maximum(n_cuts, 1))
-            if len(by_mean := scorer.plan.categorical[cuts.feature].nonzero()[0]):
-                self._counts.log_tried[listed[by_mean]] = _log_subsets(n_values[by_mean])
+            if len(grouped := scorer.plan.categorical[cuts.feature].nonzero()[0]):
+                self._counts.log_tried[listed[grouped]] = _log_subsets(n_values[grouped])
         for block in cuts.blocks:
             if len(block.owner):
                 self._score(scorer.of_cuts(cuts, block, False, scorer.factor), block.branches)

@@ -25,8 +25,8 @@ class Need(enum.IntEnum):
     """What will be asked about some items, from least to most. A source sizes and mixes its batches by it."""
 
     BEST_CUTS = 0
-    """Only the cuts that `Shortcuts.has_shortlist` leaves. For categories those are cuts in the order of their mean
-    target, so `Source.map` may put them in a batch of ordered items."""
+    """Only the cuts that `Shortcuts.has_shortlist` leaves. For categories those are the two groups that `Subsets`
+    would choose, so `Source.map` may put them in a batch of ordered items."""
     CUTS = 1
     SUMS = 2
     """Sums by value, whose `values` will only be indexed, so that a source may put off looking them up."""
@@ -201,6 +201,7 @@ class Shortcuts(NamedTuple):
         apart: Those ways are not on either side: they are left out, or get a branch of their own.
         known_or_not: Being missing is a split of its own.
         every_feature: Each item needs its own best cut, and not only each node.
+        subsets_up_to: As the categorical splitter declares.
     """
 
     quadratic: bool = False
@@ -212,6 +213,7 @@ class Shortcuts(NamedTuple):
     apart: bool = False
     known_or_not: bool = False
     every_feature: bool = False
+    subsets_up_to: int = 0
 
     @property
     def has_shortlist(self) -> bool:

@@ -1,4 +1,4 @@
-"""Cutting categories as if they were ordered, by putting them in the order of their mean target in each node."""
+"""Cutting categories as if they were ordered, by putting them in an order of their own in each node."""
 
 from typing import NamedTuple
 
@@ -8,46 +8,108 @@ from dtframework.arrays import Array, Floats, Ints, inner
 from dtframework.data.sorting import ENTRY, SHIFT
 from dtframework.sources.base import ValueBranches
 from dtframework.sources.cells import form_of, is_cut, weight_and_sum
+from dtframework.sources.class_subsets import UNSURE, WEIGHT, Tabulated, best_subset, gain_by_category, tabulate
 from dtframework.sources.entries import Entries
-from dtframework.splitters.subsets import order_by_key
+from dtframework.sources.sweeps import Classes, Declared, Margins, gain_by_value
+from dtframework.sources.terms import WHOLE_NODE, Terms
+from dtframework.splitters.subsets import order_by_key, project
 from dtframework.support.intrinsics import int64, only_if
 
 U = np.uint64
+CANNOT_WIN = -2
 
 
 class Ordering(NamedTuple):
-    """Space to order one item: for each category its `key` and where its cells `begin`; a `copy`; room to sort."""
+    """Space to order one item: for each category its `key` and where its cells `begin`; a `copy`; room to sort.
+
+    `table` is as in `Tabulated`.
+    """
 
     key: Floats
     begin: Ints
     copy: Array
     sorting: Ints
+    table: Floats
 
     @classmethod
-    def of(cls, most: int) -> "Ordering":
+    def of(cls, most: int, n_slots: int) -> "Ordering":
         """For items of at most so many cells."""
-        return cls(np.empty(most), np.empty(most + 1, np.int64), np.empty(most, U), np.empty((2, most + 1), np.int64))
+        begin, sorting = np.empty(most + 1, np.int64), np.empty((2, most + 1), np.int64)
+        return cls(np.empty(most), begin, np.empty(most, U), sorting, np.empty((n_slots + 2, most // n_slots + 1)))
 
 
 @inner
-def order_by_mean(entries: Entries, first: int, end: int, tally: Floats, room: Ordering) -> None:
-    """Rearrange an item's known cells, which are bins, given its node's `tally`."""
-    cells, (key, begin, copy, sorting), are_classes = entries.cells, room, entries.values.shape[1] == 1
-    count, weight, total = int64(0), 0.0, 0.0
-    begin[0] = 0
-    for at in range(end - first):
-        copy[at] = cells[U(first + at)]
-        own, own_sum = weight_and_sum(entries, form_of(entries), copy[at])
+def order_categories(
+    entries: Entries,
+    span: tuple[int, int, int],
+    tally: Floats,
+    least: float,
+    to_beat: float,
+    declared: Declared,
+    margins: Margins,
+    terms: Terms,
+    classes: Classes,
+    room: Ordering,
+) -> int:
+    """Rearrange an item's known cells, which are bins, so that its best two groups are a cut.
+
+    Returns the first cut to try; or `UNSURE`; or `CANNOT_WIN` if no split of the item gains as much as `to_beat`.
+    """
+    (first, end, tail), are_classes, lowest = span, entries.values.shape[1] == 1, span[0]
+    if not are_classes or len(tally) == 3:
+        if (
+            declared.quadratic
+            and to_beat > 0
+            and gain_by_value(entries, first, tail, tally[1] / margins.weight) < to_beat
+        ):
+            return CANNOT_WIN
+        count = _means(entries, first, end, room)
+    else:
+        held, unit = classes.held[: margins.n_held], WHOLE_NODE / margins.weight
+        count = tabulate(entries, span, held, room.table, room.begin)
+        item = Tabulated(room.table, count, held, unit if declared.quadratic or terms.bits else 1.0)
+        if count <= 2:
+            return first
+        if to_beat > -np.inf and gain_by_category(item, margins, terms, classes) < to_beat:
+            return CANNOT_WIN
+        if count > declared.subsets_up_to:
+            project(room.table, held, int64(0), count, room.table[WEIGHT], classes.terms[0], room.key)
+        else:
+            subset = best_subset(item, least, declared.either_side, margins, terms, classes)
+            if subset == UNSURE:
+                return UNSURE
+            for category in range(count):  # An earlier cut could tie, but `Subsets` would list it later.
+                room.key[category] = subset >> category & 1
+                lowest += (room.begin[category + 1] - room.begin[category]) * (1 - (subset >> category & 1))
+    _rearrange(entries.cells, first, count, 0.0 if are_classes else np.sqrt(tally[2] / tally[0]), room)
+    return lowest
+
+
+@inner
+def _means(entries: Entries, first: int, end: int, room: Ordering) -> int:
+    """Give each category its mean target as a key, and fill `room.begin`. Returns the number of categories."""
+    count, weight, total, are_classes = int64(0), 0.0, 0.0, entries.values.shape[1] == 1
+    room.begin[0] = 0
+    for at in range(first, end):
+        own, own_sum = weight_and_sum(entries, form_of(entries), entries.cells[U(at)])
         weight, total = weight + own, total + own_sum
-        key[U(count)] = (2 * total - weight if are_classes else total) / weight
-        begin[U(count + 1)] = at + 1
-        is_last = (at == end - first - 1) | is_cut(cells, first + at + 1)  # Without a branch to mispredict.
+        room.key[U(count)] = (2 * total - weight if are_classes else total) / weight
+        room.begin[U(count + 1)] = at + 1 - first
+        is_last = (at == end - 1) | is_cut(entries.cells, at + 1)  # Without a branch to mispredict.
         count, weight, total = count + is_last, only_if(not is_last, weight), only_if(not is_last, total)
-    order_by_key(key[:count], 0.0 if are_classes else np.sqrt(tally[2] / tally[0]), sorting[0], sorting[1])
+    return count
+
+
+@inner
+def _rearrange(cells: Array, first: int, count: int, size: float, room: Ordering) -> None:
+    """Put the cells of some categories in the order of their keys, given the `size` for `order_by_key`."""
+    for at in range(room.begin[count]):
+        room.copy[at] = cells[U(first + at)]
+    order_by_key(room.key[:count], size, room.sorting[0], room.sorting[1])
     for place in range(count):
-        category = U(sorting[0, place])
-        for at in range(begin[category], begin[category + U(1)]):
-            cells[U(first)], first = copy[U(at)], first + 1
+        category = U(room.sorting[0, place])
+        for at in range(room.begin[category], room.begin[category + U(1)]):
+            cells[U(first)], first = room.copy[U(at)], first + 1
 
 
 @inner

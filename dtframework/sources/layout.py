@@ -11,8 +11,9 @@ from dtframework.data import Dataset
 from dtframework.nodes.summary import Objective
 from dtframework.sources.base import Items, Need, Shortcuts
 from dtframework.sources.entries import FeatureColumns, NodeRows
-from dtframework.sources.shortlist import Declared, Scratch
+from dtframework.sources.shortlist import Scratch
 from dtframework.sources.sorted import SortedColumns
+from dtframework.sources.sweeps import Declared
 from dtframework.sources.terms import Terms
 from dtframework.support.workers import Workers
 

@@ -8,9 +8,10 @@ from dtframework.arrays import Floats, Ints, inner
 from dtframework.arrays.repeating import repeated
 from dtframework.data.matrix import value_of
 from dtframework.data.sorting import ENTRY, SHIFT
-from dtframework.sources.base import Block, Cuts, Shortcuts, ValueBranches, difference
-from dtframework.sources.categories import Ordering, list_categories, order_by_mean
+from dtframework.sources.base import Block, Cuts, ValueBranches, difference
+from dtframework.sources.categories import CANNOT_WIN, Ordering, list_categories, order_categories
 from dtframework.sources.cells import add_cells, count_cuts, is_cut, legal_cuts, rows_in
+from dtframework.sources.class_subsets import UNSURE
 from dtframework.sources.entries import Entries, FeatureColumns, NodeRows
 from dtframework.sources.listing import END, FEATURE, FIRST, NODE, TAIL, Room, Selection, add_items, hold_slots
 from dtframework.sources.sweeps import (
@@ -18,12 +19,12 @@ from dtframework.sources.sweeps import (
     LEFT,
     RIGHT,
     Classes,
+    Declared,
     Leader,
     Margins,
     Sweep,
     by_class_squares,
     by_squares,
-    gain_by_value,
     margins_of,
 )
 from dtframework.sources.term_sweeps import WORTH_STRETCHES, by_terms, by_two_terms
@@ -36,24 +37,6 @@ SPARE_CUTS = 256
 
 _ITEM, _LOW, _HIGH = range(3)  # The columns of `Scratch.ranges`.
 _NODE, _FEATURE, _N_VALUES, _N_CUTS, _KNOWN_OR_NOT, _OWNER, _START = range(7)  # The rows of `_Found.lists`.
-
-
-class Declared(NamedTuple):
-    """As in `Shortcuts`, but a square term counts as `quadratic`. If `all_compete`, any two cuts can be compared."""
-
-    quadratic: bool
-    fixed: bool
-    either_side: bool
-    apart: bool
-    known_or_not: bool
-    every_feature: bool
-    all_compete: bool
-
-    @classmethod
-    def of(cls, shortcuts: Shortcuts, all_compete: bool) -> "Declared":
-        """Those fields of some shortcuts."""
-        policy = shortcuts.fixed, shortcuts.either_side, shortcuts.apart, shortcuts.known_or_not
-        return cls(shortcuts.quadratic or shortcuts.square_term, *policy, shortcuts.every_feature, all_compete)
 
 
 class Scratch(NamedTuple):
@@ -72,7 +55,7 @@ class Scratch(NamedTuple):
     def of(cls, bins: Ints, together: int, n_slots: int, width: int) -> "Scratch":
         """As `Room.of`."""
         room, count = Room.of(bins, together, n_slots, width), len(bins)
-        cells, ordering = Entries.empty(len(room.table) // (width + 1) + 1, width), Ordering.of(len(room.used))
+        cells, ordering = Entries.empty(len(room.table) // (width + 1) + 1, width), Ordering.of(len(room.used), n_slots)
         spans, ranges = np.empty((count, 5), np.int64), np.empty((4 * count, 3), np.int64)
         sums = np.empty((2, n_slots * width + 1))
         return cls(room, cells, spans, ordering, Classes.of(n_slots), ranges, np.empty(4 * count), sums)
@@ -144,8 +127,8 @@ def _shortlist(
         node, n_items, n_bins, n_ranges, best = items.nodes[at], int64(0), int64(0), int64(0), -np.inf
         tally, n_slots = rows.tally[node], hold_slots(rows, node, scratch.room, len(scratch.room.table) > 0)
         margins = margins_of(rows.entries, tally, declared.quadratic, terms, scratch.classes)
-        # No later feature can beat a split that gains `enough`.
-        enough = margins.perfect - margins.rounding if declared.all_compete and not margins.error else np.inf
+        prunes = declared.all_compete and not margins.error
+        enough = margins.perfect - margins.rounding if prunes else np.inf  # No later feature can beat so much gain.
         # A small node often has a perfect split among its first features, so it lists them a few at a time.
         step, done, item = max(rows.end[node] - rows.first[node], 1), 0, int64(0)
         while best < enough and (item < n_items or done < len(features)):
@@ -160,15 +143,21 @@ def _shortlist(
             if item + 1 < n_items and not columns.bins[spans[item + 1, FEATURE]]:  # The next column is far away.
                 for cell in range(spans[item + 1, FIRST], min(spans[item + 1, TAIL], spans[item + 1, FIRST] + 256), 8):
                     prefetch(rows.entries.cells, cell)
-            if columns.categorical[feature] and spans[item, FIRST] < spans[item, END]:
-                if declared.all_compete and declared.quadratic:
-                    most = gain_by_value(entries, spans[item, FIRST], spans[item, TAIL], tally[1] / margins.weight)
-                    if most < best + margins.rounding / 2:
-                        item += 1
-                        continue
-                order_by_mean(entries, spans[item, FIRST], spans[item, END], tally, scratch.ordering)
-            fewest = least[at, min(feature, least.shape[1] - 1)]
-            n_ranges, best = _search(entries, tally, item, fewest, declared, margins, terms, scratch, n_ranges, best)
+            fewest, lowest = least[at, min(feature, least.shape[1] - 1)], spans[item, FIRST]
+            if columns.categorical[feature] and lowest < spans[item, END]:
+                own, to_beat = (
+                    (lowest, spans[item, END], spans[item, TAIL]),
+                    best + margins.rounding / 2 if prunes else -np.inf,
+                )
+                lowest = order_categories(
+                    entries, own, tally, fewest, to_beat, declared, margins, terms, scratch.classes, scratch.ordering
+                )
+            if lowest == UNSURE:
+                n_unanswered = _leave_unanswered(out, n_unanswered, node, feature)
+            elif lowest != CANNOT_WIN:
+                n_ranges, best = _search(
+                    entries, tally, item, fewest, lowest, declared, margins, terms, scratch, n_ranges, best
+                )
             item += 1
         # Write out each item that has a range left, once later features have had their say.
         after = 0
@@ -188,8 +177,7 @@ def _shortlist(
                         columns, rows, entries, span, ranges[first:after], scratch.sums, out, n_listed, n_cuts
                     )
                 if count < 0:
-                    out.unanswered[0, n_unanswered], out.unanswered[1, n_unanswered] = node, span[FEATURE]
-                    n_unanswered += 1
+                    n_unanswered = _leave_unanswered(out, n_unanswered, node, span[FEATURE])
                     continue
                 if declared.every_feature:
                     fewest = least[at, min(span[FEATURE], least.shape[1] - 1)]
@@ -198,6 +186,12 @@ def _shortlist(
                 n_listed, n_cuts = n_listed + 1, count
     _look_up(columns, out, n_cuts)
     return n_listed, n_cuts, n_unanswered
+
+
+@inner
+def _leave_unanswered(out: _Found, count: int, node: int, feature: int) -> int:
+    out.unanswered[0, count], out.unanswered[1, count] = node, feature
+    return count + 1
 
 
 @inner
@@ -216,6 +210,7 @@ def _search(
     tally: Floats,
     item: int,
     least: float,
+    lowest: int,
     declared: Declared,
     margins: Margins,
     terms: Terms,
@@ -225,7 +220,7 @@ def _search(
 ) -> tuple[int, float]:
     """Add an item's ranges to the `count` that its node has. Returns the new count, and the node's best gain.
 
-    A range's gain is infinite if no other feature can rule it out.
+    No cut before the `lowest` is tried. A range's gain is infinite if no other feature can rule it out.
     """
     first, end, tail = scratch.spans[item, FIRST], scratch.spans[item, END], scratch.spans[item, TAIL]
     has_gaps, missing_rows, item_first = end < tail, rows_in(entries, end, tail), count
@@ -240,7 +235,7 @@ def _search(
         low, high = legal_cuts(entries, first, end, left, right)
         if side == RIGHT and declared.known_or_not and places_all and right <= 0 and first < end:
             high = end if tally[len(tally) - 1] - missing_rows >= least else high  # That cut parts known from missing.
-        sweep, best = Sweep(first, end, tail, low, high, side), Leader(to_beat, 0, 0, 0, 0.0)
+        sweep, best = Sweep(first, end, tail, max(low, lowest), high, side), Leader(to_beat, 0, 0, 0, 0.0)
         if declared.quadratic and len(tally) > 3 and entries.values.shape[1] == 1:
             best = by_class_squares(entries, tally, margins, scratch.classes, sweep, best)
         elif declared.quadratic:

@@ -10,6 +10,7 @@ import numpy as np
 
 from dtframework.arrays import Floats, Ints, inner
 from dtframework.data.sorting import ENTRY
+from dtframework.sources.base import Shortcuts
 from dtframework.sources.cells import COUNTS, POWERS, WEIGHTS, form_of, is_cut, weight_and_sum
 from dtframework.sources.entries import Entries
 from dtframework.sources.terms import WHOLE_NODE, Terms
@@ -21,6 +22,26 @@ APART, LEFT, RIGHT = 0, 1, 2
 """Where a sweep puts the missing values."""
 
 _EPSILON = float(np.finfo(float).eps)
+
+
+class Declared(NamedTuple):
+    """As in `Shortcuts`, but a square term counts as `quadratic`. If `all_compete`, any two cuts can be compared."""
+
+    quadratic: bool
+    fixed: bool
+    either_side: bool
+    apart: bool
+    known_or_not: bool
+    every_feature: bool
+    all_compete: bool
+    subsets_up_to: int
+
+    @classmethod
+    def of(cls, shortcuts: Shortcuts, all_compete: bool) -> "Declared":
+        """Those fields of some shortcuts."""
+        policy = shortcuts.fixed, shortcuts.either_side, shortcuts.apart, shortcuts.known_or_not
+        quadratic = shortcuts.quadratic or shortcuts.square_term
+        return cls(quadratic, *policy, shortcuts.every_feature, all_compete, shortcuts.subsets_up_to)
 
 
 class Classes(NamedTuple):

@@ -18,7 +18,7 @@ from dtframework.sources.sweeps import (
     fetch_ahead,
     with_cut,
 )
-from dtframework.sources.terms import WHOLE_NODE, Terms, look_up
+from dtframework.sources.terms import WHOLE_NODE, Terms, look_up, side_impurity
 from dtframework.support.intrinsics import AHEAD, int64
 
 U = np.uint64
@@ -134,9 +134,7 @@ def _gain_of_two(terms: Terms, whole: tuple[int, int], a: int, b: int) -> float:
 @inner
 def _gain(terms: Terms, n_left: int, left: float, n_right: int, right: float) -> float:
     """From each side's weight, and the sum of its classes' terms."""
-    term, factor, bits = terms.term, terms.factor, terms.bits
-    on_left = look_up(factor, bits, n_left) * (look_up(term, bits, n_left) - left)
-    on_right = look_up(factor, bits, n_right) * (look_up(term, bits, n_right) - right)
-    if bits:  # A side of next to no weight would magnify the rounding in its sum.
+    on_left, on_right = side_impurity(terms, n_left, left), side_impurity(terms, n_right, right)
+    if terms.bits:  # A side of next to no weight would magnify the rounding in its sum.
         on_right = min(max(on_right, 0.0), n_right * terms.most / WHOLE_NODE)
     return -(on_left + on_right)

@@ -87,3 +87,9 @@ def look_up(table: Floats, bits: int, weight: int) -> float:
     share = np.float64(max(weight, _SMALLEST))
     line = (np.float64(share).view(np.uint64) - np.float64(_SMALLEST).view(np.uint64)) >> U(52 - bits)
     return float(table[U(2) * line] + share * table[U(2) * line + U(1)])
+
+
+@inner
+def side_impurity(terms: Terms, weight: int, sum_of_terms: float) -> float:
+    """The total impurity of some rows, from their weight and the sum of their classes' terms."""
+    return look_up(terms.factor, terms.bits, weight) * (look_up(terms.term, terms.bits, weight) - sum_of_terms)

@@ -151,19 +151,24 @@ class Splitter(Strategy):
         categorical: Whether it can split categories.
         groups_categories: Whether, after a split in two, an unseen category follows the heavier side.
             If not, it stops at the node.
-        cuts_in_order: Declares that where the criterion has an `order` and nothing upsets it, `propose` gives just
-            the cuts of the categories in that order. The engine may then find those without asking.
     """
 
     group = "splitters"
     numeric: ClassVar[bool] = True
     categorical: ClassVar[bool] = False
     groups_categories: ClassVar[bool] = True
-    cuts_in_order: ClassVar[bool] = False
 
     def __init_subclass__(cls, **keywords: object) -> None:
         super().__init_subclass__(**keywords)
-        withdraw(cls, Splitter, ("cuts_in_order",), ("propose",))
+        withdraw(cls, Splitter, ("subsets_up_to",), ("propose",))
+
+    @property
+    def subsets_up_to(self) -> int:
+        """Unless 0, declares that `propose` gives what `Subsets` does with this `exhaustive`.
+
+        The engine may then find the best of those candidates without asking.
+        """
+        return 0
 
     def propose(self, batch: Batch) -> Iterable[EveryCut | CutsAt | Groupings]:
         """The candidates for a batch of items. By default every threshold, which the engine finds fastest."""

@@ -37,7 +37,11 @@ class Subsets(Splitter):
     exhaustive: int = attrs.field(default=8, validator=[attrs.validators.ge(2), attrs.validators.le(20)])
     numeric = False
     categorical = True
-    cuts_in_order = True
+
+    @property
+    def subsets_up_to(self) -> int:
+        """As in `Splitter`."""
+        return int(self.exhaustive)
 
     def propose(self, batch: Batch) -> Iterable[EveryCut | Groupings]:
         """Cuts in the order of a key, or all subsets."""
@@ -159,45 +163,56 @@ def _list_subsets(sizes: Ints, branch: Ints) -> None:
 
 def principal_component(table: ValueSums, weight: Floats, items: Ints) -> Floats:
     """In some items, each category's mean statistics, projected on the direction in which they vary most; else 0."""
-    key, direction = np.zeros(len(weight)), np.empty(table.sums.shape[1])
-    _project(table.start, items, np.array(table.sums.T, float, order="C"), np.array(weight, float), direction, key)
+    key, sums = np.zeros(len(weight)), np.array(table.sums.T, float, order="C")
+    _project_each(table.start, items, sums, np.arange(len(sums)), np.array(weight, float), np.empty(len(sums)), key)
     return key
 
 
 @lean
-def _project(start: Ints, items: Ints, sums: Floats, weight: Floats, direction: Floats, key: Floats) -> None:
-    """By power iteration, from the category that lies furthest out. `sums`, `(statistics, values)`, is used up."""
+def _project_each(
+    start: Ints, items: Ints, sums: Floats, statistics: Ints, weight: Floats, direction: Floats, key: Floats
+) -> None:
     for item in items:
-        first, end = start[item], start[item + 1]
-        own, along, total = weight[first:end], key[first:end], 0.0
+        project(sums, statistics, start[item], start[item + 1], weight, direction, key)
+
+
+@inner
+def project(
+    sums: Floats, statistics: Ints, first: int, end: int, weight: Floats, direction: Floats, key: Floats
+) -> None:
+    """As `principal_component`, for the categories `first:end`, of which only some `statistics` are not 0.
+
+    It iterates from the category that lies furthest out. `sums`, `(statistics, values)`, is used up.
+    """
+    own, along, total = weight[first:end], key[first:end], 0.0
+    for value in range(len(own)):
+        total, along[value] = total + own[value], 0.0
+    for at in statistics:  # Each row of sums becomes the categories' means, less the item's.
+        away, overall = sums[at, first:end], 0.0
         for value in range(len(own)):
-            total += own[value]
-        for at in range(len(sums)):  # Each row of sums becomes the categories' means, less the item's.
-            away, overall = sums[at, first:end], 0.0
-            for value in range(len(own)):
-                overall += away[value]
-            for value in range(len(own)):
-                away[value] = away[value] / own[value] - overall / total
-                along[value] += own[value] * away[value] ** 2
-        furthest = 0
+            overall += away[value]
         for value in range(len(own)):
-            if along[value] > along[furthest] * (1 + TIE):  # Rounding must not choose between equals.
-                furthest = value
-        for at in range(len(sums)):
-            direction[at] = sums[at, first + furthest]
-        for _ in range(_ITERATIONS + 1):
+            away[value] = away[value] / own[value] - overall / total
+            along[value] += own[value] * away[value] ** 2
+    furthest = 0
+    for value in range(len(own)):
+        if along[value] > along[furthest] * (1 + TIE):  # Rounding must not choose between equals.
+            furthest = value
+    for at in statistics:
+        direction[at] = sums[at, first + furthest]
+    for _ in range(_ITERATIONS + 1):
+        for value in range(len(own)):
+            along[value] = 0.0
+        for at in statistics:
+            away, part = sums[at, first:end], direction[at]
             for value in range(len(own)):
-                along[value] = 0.0
-            for at in range(len(sums)):
-                away, part = sums[at, first:end], direction[at]
-                for value in range(len(own)):
-                    along[value] += away[value] * part
-            largest = 1e-300
-            for at in range(len(sums)):
-                direction[at] = _weighted_product(own, sums[at, first:end], along)
-                largest = max(largest, abs(direction[at]))
-            for at in range(len(sums)):
-                direction[at] /= largest
+                along[value] += away[value] * part
+        largest = 1e-300
+        for at in statistics:
+            direction[at] = _weighted_product(own, sums[at, first:end], along)
+            largest = max(largest, abs(direction[at]))
+        for at in statistics:
+            direction[at] /= largest
 
 
 @summing

@@ -1,5 +1,7 @@
 """Declarations choose the shortcut, and no shortcut changes a tree."""
 
+import itertools
+
 import attrs
 import numpy as np
 import pytest
@@ -102,7 +104,7 @@ def test_declarations_choose_the_shortcut(ran, builder, classes, weighted, expec
 @pytest.mark.parametrize("least", [None, 9])
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("missing", ["learned", "surrogate", "own_branch"])
-@pytest.mark.parametrize(("preset", "classes"), [("cart", 0), ("cart", 2), ("default", 0), ("default", 2)])
+@pytest.mark.parametrize(("preset", "classes"), list(itertools.product(["cart", "default"], [0, 2, 5])))
 def test_categories_cut_along_with_numbers_split_as_their_splitter_would(
     ran, preset, classes, missing, weighted, least
 ):
@@ -110,10 +112,26 @@ def test_categories_cut_along_with_numbers_split_as_their_splitter_would(
     X[:, 1:3] = X[:, 1:3].round()
     builder = dt.Builder.preset(preset, missing=missing, pruner=None, min_samples_leaf=least)
     data = builder.dataset(X, y, categorical=["x1", "x2"], sample_weight=weights if weighted else None)
-    asked = type("Asked", (dt.splitters.Subsets,), {"cuts_in_order": False})()
+    asked = type("Asked", (dt.splitters.Subsets,), {"subsets_up_to": 0})()
     expected = attrs.evolve(builder, categorical_splitter=asked).build(data)
     assert "categories" not in ran
     assert builder.build(data) == expected
+    assert "categories" in ran
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("criterion", [Gini(), InformationGain(), dt.criteria.ChargedGain()])
+def test_subsets_of_many_classes_are_those_of_their_splitter_also_among_ties(ran, criterion, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers([3, 6, 9, 30], size=(120, 4)).astype(float)  # A few rows in each category make many ties.
+    X[rng.random(X.shape) < 0.1 * (seed % 2)] = np.nan
+    splitter = dt.splitters.Subsets(exhaustive=[2, 5, 9][seed % 3])
+    asked = type("Asked", (dt.splitters.Subsets,), {"subsets_up_to": 0})(splitter.exhaustive)
+    builder = dt.Builder.cart(criterion=criterion, missing="learned", pruner=None, categorical_splitter=splitter)
+    weights = [None, None, rng.integers(1, 3, len(X)) / 10, 10 ** rng.uniform(-3, 3, len(X))][seed // 3]
+    data = builder.dataset(X, rng.integers(4, size=len(X)), categorical="all", sample_weight=weights)
+    with choices.using("histograms"):
+        assert builder.build(data) == attrs.evolve(builder, categorical_splitter=asked).build(data)
     assert "categories" in ran
 
 
