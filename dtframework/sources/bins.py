@@ -19,6 +19,7 @@ from dtframework.support.workers import Workers
 U = np.uint64
 _ROWS_AHEAD = U(24)
 _CELLS_PER_BIN = 8  # With fewer, most bins of a node would be empty.
+_STAY_AT_HAND = 64  # Rows. The codes of so few are still in the cache from a first look at their node.
 _MOST_CANCELLED = 64  # By what factor sums may shrink through subtraction. Their rounding stays far below a tie.
 
 
@@ -219,7 +220,8 @@ def add_to_bins(
     """
     values, size, width = entries.values, entries.size, entries.values.shape[1]
     for entry in range(U(first), U(end)):
-        fetch_codes(codes, row, entry)
+        if end - first > _STAY_AT_HAND:
+            fetch_codes(codes, row, entry)
         own, slot = codes[U(row[entry])], U(position[U(entries.slot[entry])])
         if width == 1:
             pair = values[entry, 0], size[entry]

@@ -47,7 +47,7 @@ def order_categories(
     to_beat: float,
     declared: Declared,
     margins: Margins,
-    terms: Terms,
+    terms: Terms | None,
     classes: Classes,
     room: Ordering,
 ) -> int:
@@ -55,13 +55,10 @@ def order_categories(
 
     Returns the first cut to try; or `UNSURE`; or `CANNOT_WIN` if no split of the item gains as much as `to_beat`.
     """
-    (first, end, tail), are_classes, lowest = span, entries.values.shape[1] == 1, span[0]
-    if not are_classes or len(tally) == 3:
-        if (
-            declared.quadratic
-            and to_beat > 0
-            and gain_by_value(entries, first, tail, tally[1] / margins.weight) < to_beat
-        ):
+    (first, end, tail), lowest = span, span[0]
+    if terms is None or len(tally) == 3:
+        has_bound = declared.quadratic and to_beat > 0
+        if has_bound and gain_by_value(entries, first, tail, tally[1] / margins.weight) < to_beat:
             return CANNOT_WIN
         count = _means(entries, first, end, room)
     else:
@@ -81,7 +78,7 @@ def order_categories(
             for category in range(count):  # An earlier cut could tie, but `Subsets` would list it later.
                 room.key[category] = subset >> category & 1
                 lowest += (room.begin[category + 1] - room.begin[category]) * (1 - (subset >> category & 1))
-    _rearrange(entries.cells, first, count, 0.0 if are_classes else np.sqrt(tally[2] / tally[0]), room)
+    _rearrange(entries.cells, first, count, np.sqrt(tally[2] / tally[0]) if terms is None else 0.0, room)
     return lowest
 
 

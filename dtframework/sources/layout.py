@@ -11,7 +11,7 @@ from dtframework.data import Dataset
 from dtframework.nodes.summary import Objective
 from dtframework.sources.base import Items, Need, Shortcuts
 from dtframework.sources.entries import FeatureColumns, NodeRows
-from dtframework.sources.shortlist import Scratch
+from dtframework.sources.node_search import Scratch
 from dtframework.sources.sorted import SortedColumns
 from dtframework.sources.sweeps import Declared
 from dtframework.sources.terms import Terms
@@ -52,7 +52,7 @@ class Layout:
         self.subtracts = (by_class and self.is_whole) or (whole_sizes and self._subtracts_safely())
         self.categorical = np.array([feature.is_categorical for feature in data.schema.features])
         self.bins_limit, self.is_tiny = _MOST_BINS, data.values.size <= TINY
-        self._shortlisting: dict[bool, tuple[Declared, Terms]] = {}
+        self._shortlisting: dict[bool, tuple[Declared, Terms | None]] = {}
         self._groups: dict[tuple[object, ...], list[tuple[Ints, bool, Need]]] = {}
         self._scratch: dict[tuple[int, int, int], Scratch] = {}
 
@@ -122,10 +122,10 @@ class Layout:
             self._scratch[key] = Scratch.of(n_codes * n_slots, together * n_slots, n_slots, width)
         return self._scratch[key]
 
-    def shortlisting(self, shortcuts: Shortcuts) -> tuple[Declared, Terms]:
+    def shortlisting(self, shortcuts: Shortcuts) -> tuple[Declared, Terms | None]:
         """Some shortcuts in the form that kernels read."""
         if (key := shortcuts.every_feature) not in self._shortlisting:
-            data, terms = self.data, Terms.none()
+            data, terms = self.data, Terms.none() if self.data.schema.classes else None
             if shortcuts.terms is not None and not shortcuts.square_term:
                 whole = float(data.frequency.sum()) if self.is_whole else None
                 terms = Terms.of(shortcuts.terms, len(data.schema.classes), len(data), whole)

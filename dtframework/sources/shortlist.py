@@ -1,4 +1,4 @@
-"""Listing the few cuts that can win, a node at a time, while its cells are in the cache."""
+"""Listing the few cuts that can win, with their tallies, for the criterion to score."""
 
 from typing import NamedTuple
 
@@ -9,56 +9,23 @@ from dtframework.arrays.repeating import repeated
 from dtframework.data.matrix import value_of
 from dtframework.data.sorting import ENTRY, SHIFT
 from dtframework.sources.base import Block, Cuts, ValueBranches, difference
-from dtframework.sources.categories import CANNOT_WIN, Ordering, list_categories, order_categories
-from dtframework.sources.cells import add_cells, count_cuts, is_cut, legal_cuts, rows_in
+from dtframework.sources.categories import list_categories
+from dtframework.sources.cells import add_cells, count_cuts, is_cut
 from dtframework.sources.class_subsets import UNSURE
 from dtframework.sources.entries import Entries, FeatureColumns, NodeRows
-from dtframework.sources.listing import END, FEATURE, FIRST, NODE, TAIL, Room, Selection, add_items, hold_slots
+from dtframework.sources.listing import END, FEATURE, FIRST, NODE, TAIL, Selection
+from dtframework.sources.node_search import HIGH, ITEM, LOW, Scratch, search_node
 from dtframework.sources.sweeps import (
-    APART,
-    LEFT,
-    RIGHT,
-    Classes,
     Declared,
-    Leader,
-    Margins,
-    Sweep,
-    by_class_squares,
-    by_squares,
-    margins_of,
 )
-from dtframework.sources.term_sweeps import WORTH_STRETCHES, by_terms, by_two_terms
 from dtframework.sources.terms import Terms
-from dtframework.support.intrinsics import int64, prefetch
+from dtframework.support.intrinsics import int64
 
 U = np.uint64
 SPARE_CUTS = 256
 """Room in a shortlist, beyond two cuts for each winner that it should have."""
 
-_ITEM, _LOW, _HIGH = range(3)  # The columns of `Scratch.ranges`.
 _NODE, _FEATURE, _N_VALUES, _N_CUTS, _KNOWN_OR_NOT, _OWNER, _START = range(7)  # The rows of `_Found.lists`.
-
-
-class Scratch(NamedTuple):
-    """What one thread needs to search one node. `ranges` of cuts, with their `gains`, hold all that can still win."""
-
-    room: Room
-    bins: Entries
-    spans: Ints
-    ordering: Ordering
-    classes: Classes
-    ranges: Ints
-    gains: Floats
-    sums: Floats
-
-    @classmethod
-    def of(cls, bins: Ints, together: int, n_slots: int, width: int) -> "Scratch":
-        """As `Room.of`."""
-        room, count = Room.of(bins, together, n_slots, width), len(bins)
-        cells, ordering = Entries.empty(len(room.table) // (width + 1) + 1, width), Ordering.of(len(room.used), n_slots)
-        spans, ranges = np.empty((count, 5), np.int64), np.empty((4 * count, 3), np.int64)
-        sums = np.empty((2, n_slots * width + 1))
-        return cls(room, cells, spans, ordering, Classes.of(n_slots), ranges, np.empty(4 * count), sums)
 
 
 class _Found(NamedTuple):
@@ -82,7 +49,7 @@ def shortlist(
     items: Selection,
     least: Floats,
     declared: Declared,
-    terms: Terms,
+    terms: Terms | None,
     scratch: Scratch,
     expected: tuple[int, int],
 ) -> tuple[Cuts, Ints]:
@@ -98,7 +65,8 @@ def shortlist(
     branches = ValueBranches(lists[_START], np.empty(values), np.empty(values, np.int64))
     known, missing, tallies = np.empty((room, width)), np.empty((room, width)), np.empty((3, width, room))
     found = _Found(lists, known, missing, tallies, branches, np.empty((2, n_items), np.int64))
-    n_items, n_cuts, n_unanswered = _shortlist(columns, rows, items, least, declared, terms, scratch, found)
+    kernel = _for_numbers if terms is None else _for_classes
+    n_items, n_cuts, n_unanswered = kernel(columns, rows, items, least, declared, terms, scratch, found)
     start = branches.start[: n_cuts + 1].copy()
     branches = ValueBranches(start, branches.values[: start[-1]].copy(), branches.branch[: start[-1]].copy())
     block = Block(lists[_OWNER, :n_cuts], tallies[:, :, :n_cuts], branches.take)
@@ -108,90 +76,58 @@ def shortlist(
     return cuts, found.unanswered[:, :n_unanswered]
 
 
-@repeated
 def _shortlist(
     columns: FeatureColumns,
     rows: NodeRows,
     items: Selection,
     least: Floats,
     declared: Declared,
-    terms: Terms,
+    terms: Terms | None,
     scratch: Scratch,
     out: _Found,
 ) -> tuple[int, int, int]:
     """Returns the number of items, of cuts, and of items that are unanswered."""
+    # Knowing these facts, LLVM makes code that is up to a fifth faster.
+    assert rows.entries.values.shape[1] == scratch.bins.values.shape[1] == (3 if terms is None else 1)
+    if terms is None:
+        assert rows.tally.shape[1] == scratch.sums.shape[1] == 4
+        assert scratch.room.slots.shape[1] == 1
+    assert items.only_varied
+    assert not scratch.bins.unit
     n_listed = n_cuts = n_unanswered = int64(0)
-    spans, ranges, gains, features = scratch.spans, scratch.ranges, scratch.gains, items.features
-    out.branches.start[0] = 0
+    ranges, out.branches.start[0] = scratch.ranges, 0
     for at in range(len(items.nodes)):
-        node, n_items, n_bins, n_ranges, best = items.nodes[at], int64(0), int64(0), int64(0), -np.inf
-        tally, n_slots = rows.tally[node], hold_slots(rows, node, scratch.room, len(scratch.room.table) > 0)
-        margins = margins_of(rows.entries, tally, declared.quadratic, terms, scratch.classes)
-        prunes = declared.all_compete and not margins.error
-        enough = margins.perfect - margins.rounding if prunes else np.inf  # No later feature can beat so much gain.
-        # A small node often has a perfect split among its first features, so it lists them a few at a time.
-        step, done, item = max(rows.end[node] - rows.first[node], 1), 0, int64(0)
-        while best < enough and (item < n_items or done < len(features)):
-            if item == n_items:
-                some, done = features[done : done + step], done + step
-                n_items, n_bins = add_items(
-                    columns, rows, items, node, some, n_slots, scratch.room, scratch.bins, spans, n_items, n_bins
-                )
-                continue
-            feature = spans[item, FEATURE]
-            entries = scratch.bins if columns.bins[feature] else rows.entries
-            if item + 1 < n_items and not columns.bins[spans[item + 1, FEATURE]]:  # The next column is far away.
-                for cell in range(spans[item + 1, FIRST], min(spans[item + 1, TAIL], spans[item + 1, FIRST] + 256), 8):
-                    prefetch(rows.entries.cells, cell)
-            fewest, lowest = least[at, min(feature, least.shape[1] - 1)], spans[item, FIRST]
-            if columns.categorical[feature] and lowest < spans[item, END]:
-                own, to_beat = (
-                    (lowest, spans[item, END], spans[item, TAIL]),
-                    best + margins.rounding / 2 if prunes else -np.inf,
-                )
-                lowest = order_categories(
-                    entries, own, tally, fewest, to_beat, declared, margins, terms, scratch.classes, scratch.ordering
-                )
-            if lowest == UNSURE:
-                n_unanswered = _leave_unanswered(out, n_unanswered, node, feature)
-            elif lowest != CANNOT_WIN:
-                n_ranges, best = _search(
-                    entries, tally, item, fewest, lowest, declared, margins, terms, scratch, n_ranges, best
-                )
-            item += 1
-        # Write out each item that has a range left, once later features have had their say.
+        n_ranges, bar = search_node(columns, rows, items, items.nodes[at], least[at], declared, terms, scratch)
         after = 0
         while after < n_ranges:
-            first, item, is_wanted = after, ranges[after, _ITEM], False
-            while after < n_ranges and ranges[after, _ITEM] == item:
-                if gains[after] < best - margins.rounding - margins.error:
-                    ranges[after, _HIGH] = 0
+            first, item, is_wanted = after, ranges[after, ITEM], False
+            while after < n_ranges and ranges[after, ITEM] == item:
+                if scratch.gains[after] < bar:
+                    ranges[after, HIGH] = 0
                 else:
                     is_wanted = True
                 after += 1
-            if is_wanted:
-                span, count = spans[item], -1
-                entries = scratch.bins if columns.bins[span[FEATURE]] else rows.entries
-                if n_listed < len(out.known) and (declared.fixed or span[END] == span[TAIL]):
-                    count = _write(
-                        columns, rows, entries, span, ranges[first:after], scratch.sums, out, n_listed, n_cuts
-                    )
-                if count < 0:
-                    n_unanswered = _leave_unanswered(out, n_unanswered, node, span[FEATURE])
-                    continue
-                if declared.every_feature:
-                    fewest = least[at, min(span[FEATURE], least.shape[1] - 1)]
-                    counts = count_cuts(entries, span[FIRST], span[END], fewest)
-                    out.lists[_N_VALUES, n_listed], out.lists[_N_CUTS, n_listed] = counts
-                n_listed, n_cuts = n_listed + 1, count
+            if not is_wanted:
+                continue
+            span, count = scratch.spans[item], -1
+            entries = scratch.bins if columns.bins[span[FEATURE]] else rows.entries
+            has_estimate = ranges[first, LOW] != UNSURE and (declared.fixed or span[END] == span[TAIL])
+            if has_estimate and n_listed < len(out.known):
+                count = _write(columns, rows, entries, span, ranges[first:after], scratch.sums, out, n_listed, n_cuts)
+            if count < 0:
+                out.unanswered[0, n_unanswered], out.unanswered[1, n_unanswered] = span[NODE], span[FEATURE]
+                n_unanswered += 1
+                continue
+            if declared.every_feature:
+                counts = count_cuts(entries, span[FIRST], span[END], least[at, min(span[FEATURE], least.shape[1] - 1)])
+                out.lists[_N_VALUES, n_listed], out.lists[_N_CUTS, n_listed] = counts
+            n_listed, n_cuts = n_listed + 1, count
     _look_up(columns, out, n_cuts)
     return n_listed, n_cuts, n_unanswered
 
 
-@inner
-def _leave_unanswered(out: _Found, count: int, node: int, feature: int) -> int:
-    out.unanswered[0, count], out.unanswered[1, count] = node, feature
-    return count + 1
+# A `repeated` kernel starts more slowly once it has been compiled for two sets of types.
+_for_numbers, _for_classes = repeated(_shortlist), repeated(_shortlist)
 
 
 @inner
@@ -202,68 +138,6 @@ def _look_up(columns: FeatureColumns, out: _Found, n_cuts: int) -> None:
         feature, base = out.lists[_FEATURE, out.lists[_OWNER, cut]], out.branches.start[cut]
         for at in range(base, base if columns.bins[feature] else base + 2):
             values[at] = value_of(columns.values, int64(values[at]), feature)
-
-
-@inner
-def _search(
-    entries: Entries,
-    tally: Floats,
-    item: int,
-    least: float,
-    lowest: int,
-    declared: Declared,
-    margins: Margins,
-    terms: Terms,
-    scratch: Scratch,
-    count: int,
-    node_best: float,
-) -> tuple[int, float]:
-    """Add an item's ranges to the `count` that its node has. Returns the new count, and the node's best gain.
-
-    No cut before the `lowest` is tried. A range's gain is infinite if no other feature can rule it out.
-    """
-    first, end, tail = scratch.spans[item, FIRST], scratch.spans[item, END], scratch.spans[item, TAIL]
-    has_gaps, missing_rows, item_first = end < tail, rows_in(entries, end, tail), count
-    # Only cuts that place all of the node's rows can be compared with those of other features.
-    places_all = declared.either_side or not has_gaps
-    competes = places_all and not declared.every_feature
-    to_beat = node_best if competes else -np.inf
-    for side in range(APART, RIGHT + 1 if has_gaps else LEFT):
-        if has_gaps and (not declared.fixed or (declared.apart if side else declared.either_side)):
-            continue  # The policy never puts missing values there, or no estimate holds.
-        left, right = least - missing_rows * (side == LEFT), least - missing_rows * (side == RIGHT)
-        low, high = legal_cuts(entries, first, end, left, right)
-        if side == RIGHT and declared.known_or_not and places_all and right <= 0 and first < end:
-            high = end if tally[len(tally) - 1] - missing_rows >= least else high  # That cut parts known from missing.
-        sweep, best = Sweep(first, end, tail, max(low, lowest), high, side), Leader(to_beat, 0, 0, 0, 0.0)
-        if declared.quadratic and len(tally) > 3 and entries.values.shape[1] == 1:
-            best = by_class_squares(entries, tally, margins, scratch.classes, sweep, best)
-        elif declared.quadratic:
-            best = by_squares(entries, tally, margins, sweep, best)
-        elif margins.n_held == 2 and terms.concave and high - first >= WORTH_STRETCHES:
-            best = by_two_terms(entries, tally, margins, terms, scratch.classes, sweep, best)
-        else:
-            best = by_terms(entries, tally, margins, terms, scratch.classes, sweep, best)
-        if best.high:
-            count = _insert(scratch, item_first, count, item, best.low, best.high, best.gain if competes else np.inf)
-            node_best = max(node_best, best.gain) if competes else node_best
-            if places_all:  # The other side still has to be shown if it ties.
-                to_beat = max(to_beat, best.gain - 3 * margins.rounding)
-    if not places_all:  # Known against missing has no estimate then.
-        count = _insert(scratch, item_first, count, item, end, end, np.inf)
-    return count, node_best
-
-
-@inner
-def _insert(scratch: Scratch, first: int, count: int, item: int, low: int, high: int, gain: float) -> int:
-    """Add a range to those in `first:count`, in order. Returns the new count."""
-    ranges, gains, at = scratch.ranges, scratch.gains, count
-    ranges[at, _ITEM] = item
-    while at > first and ranges[at - 1, _LOW] > low:
-        ranges[at, _LOW], ranges[at, _HIGH], gains[at] = ranges[at - 1, _LOW], ranges[at - 1, _HIGH], gains[at - 1]
-        at -= 1
-    ranges[at, _LOW], ranges[at, _HIGH], gains[at] = low, high, gain
-    return count + 1
 
 
 @inner
@@ -292,8 +166,8 @@ def _write(
         known[column] = difference(rows.tally[span[NODE], column], missing[column])
     done, out.lists[_KNOWN_OR_NOT, item] = first, False
     for at in range(len(ranges)):
-        out.lists[_KNOWN_OR_NOT, item] |= ranges[at, _HIGH] == end
-        for cut in range(max(ranges[at, _LOW], done + 1), min(ranges[at, _HIGH] + 1, end)):
+        out.lists[_KNOWN_OR_NOT, item] |= ranges[at, HIGH] == end
+        for cut in range(max(ranges[at, LOW], done + 1), min(ranges[at, HIGH] + 1, end)):
             if not is_cut(cells, cut):
                 continue
             base, most_values = branches.start[count], 2 + (end - first) * columns.categorical[feature]

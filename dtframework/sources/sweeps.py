@@ -103,9 +103,9 @@ class Leader(NamedTuple):
 
 
 @inner
-def margins_of(entries: Entries, tally: Floats, quadratic: bool, terms: Terms, classes: Classes) -> Margins:
+def margins_of(tally: Floats, quadratic: bool, terms: Terms | None, classes: Classes) -> Margins:
     """The margins of a node with this tally. It also fills `classes.held`, and the node's `classes.shares`."""
-    if entries.values.shape[1] > 1:
+    if terms is None:
         return Margins(tally[0], int64(0), TIE * tally[2], 0.0, tally[2] - tally[1] * tally[1] / tally[0])
     n_held, weight, squares = int64(0), 0.0, 0.0
     for label in range(len(tally) - 1):
