@@ -20,7 +20,7 @@ import attrs
 import numpy as np
 
 from dtframework.arrays import Array, Bools, Floats, Ints, lengths, owners
-from dtframework.data.dataset import Dataset
+from dtframework.data.dataset import Dataset, labels
 from dtframework.data.hashing import absorb
 from dtframework.data.ordering import Identical
 from dtframework.data.partitioned import by_block
@@ -76,9 +76,8 @@ class Sets(NamedTuple):
     def of(cls, data: Dataset) -> "Sets":
         """The sets of a part."""
         by_weight = Identical.of(data)
-        order, start, cell = identical = by_weight.whatever_the_weight(data)
-        label = data.target[order[start[:-1]]] if data.schema.classes else np.zeros(len(cell), np.int32)
-        return cls(data, identical, by_weight, label)
+        order, start, _ = identical = by_weight.whatever_the_weight(data)
+        return cls(data, identical, by_weight, labels(data)[order[start[:-1]]])
 
     def by_class(self, label: Ints, *amounts: Array | None) -> Floats:
         """`(amounts, classes)` sums."""
@@ -107,12 +106,12 @@ def originals(parts: Parts[Sets]) -> Parts[Sets] | None:
 
 def _sizes(sets: Sets) -> Floats:
     """By class: the sets, the rows, the cells that begin with it, the frequencies above 1, and the sizes' divisor."""
-    (order, start, cell), label = sets.identical, sets.label
-    counted = np.add.reduceat(sets.data.frequency[order] > 1, start[:-1])
-    found = sets.by_class(label, None, lengths(start), np.append(1, lengths(cell)), counted)
-    divisor = np.zeros(found.shape[1], np.int64)
-    np.gcd.at(divisor, label, lengths(start))
-    return np.vstack([found, divisor])
+    (_, start, cell), label = sets.identical, sets.label
+    size, counted = lengths(start), labels(sets.data)[sets.data.frequency > 1]
+    *found, singles = sets.by_class(label, None, size, np.append(1, lengths(cell)), size == 1)
+    divisor, several = np.minimum(singles, 1).astype(np.int64), (size > 1).nonzero()[0]
+    np.gcd.at(divisor, label[several], size[several])
+    return np.vstack([found, sets.by_class(counted, None), divisor])
 
 
 class _Repeats(NamedTuple):

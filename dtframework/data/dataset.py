@@ -88,3 +88,8 @@ class Dataset:
             *(None if column is None else column[rows] for column in optional),  # type: ignore[arg-type]
             encoded=encoded,
         )
+
+
+def labels(part: Dataset) -> Ints:
+    """Each row's class. Regression has one."""
+    return part.target if part.schema.classes else np.zeros(len(part), np.int32)

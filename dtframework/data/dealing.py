@@ -14,17 +14,12 @@ import numpy as np
 
 from dtframework.arrays import Floats, Ints, lengths, offsets, owners
 from dtframework.data.copies import Sets, originals
-from dtframework.data.dataset import Dataset
+from dtframework.data.dataset import Dataset, labels
 from dtframework.data.partitioned import blocks, class_sizes, count_blocks
 from dtframework.data.parts import Parts
 
 _MOST_DRAWN_EXACTLY = 10**9  # NumPy's limit for drawing without replacement.
 _MANY_SETS = 50_000
-
-
-def labels(part: Dataset) -> Ints:
-    """The classes that are balanced over the folds. Regression has one."""
-    return part.target if part.schema.classes else np.zeros(len(part), np.int32)
 
 
 class _Lots(NamedTuple):

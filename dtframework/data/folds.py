@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dtframework.arrays import Floats, Ints
-from dtframework.data.dataset import Dataset
-from dtframework.data.dealing import draws, labels
+from dtframework.data.dataset import Dataset, labels
+from dtframework.data.dealing import draws
 from dtframework.data.partitioned import Partitioned, by_block, distinct_rows
 from dtframework.data.parts import LocalParts, Parts
 from dtframework.errors import DataError
@@ -134,5 +134,6 @@ def _as_in(data: Dataset, known: Dataset, share: Floats) -> _Side:
 
 def _part(data: Dataset, share: Floats) -> Dataset:
     rows = share.nonzero()[0]
-    frequency = data.frequency[rows] * share[rows]
-    return data.take(rows, np.where(data.frequency[rows] % 1 == 0, frequency.round(), frequency))
+    whole = data.frequency[rows]
+    frequency = whole * share[rows]
+    return data.take(rows, np.where(np.floor(whole) == whole, frequency.round(), frequency))

@@ -58,10 +58,11 @@ class Cells(NamedTuple):
 
     def by_value(self, few_values: bool = False) -> ValueSums:
         """The sums for each distinct value. With `few_values`, as for `Need.SUMS`."""
-        spans, (_, missing), start = self.spans, self.totals(), np.zeros(len(self.spans.node) + 1, np.int64)
+        spans, start = self.spans, np.zeros(len(self.spans.node) + 1, np.int64)
         count = _count_runs(self.entries.cells, spans.first, spans.end, start)
-        last, tally = np.empty(count, np.int64), np.zeros((count, self.tally.shape[1]))
-        _add_runs(self.entries, spans.first, spans.end, start, last, tally)
+        last, tally = np.empty(count, np.int64), np.zeros((count + len(spans.node), self.tally.shape[1]))
+        _add_runs(self.entries, spans, start, last, tally)
+        tally, missing = tally[:count], tally[count:]
         values: Any = _Deferred(lambda at: self.value_at(last[at], spans.feature[start.searchsorted(at, "right") - 1]))
         if not few_values:
             values = self.value_at(last, spans.feature.repeat(lengths(start)))
@@ -214,14 +215,17 @@ def _count_runs(cells: Array, first: Ints, end: Ints, start: Ints) -> int:
 
 
 @lean
-def _add_runs(entries: Entries, first: Ints, end: Ints, start: Ints, last: Ints, tally: Floats) -> None:
-    """Find each run's `last` cell, and add up its `tally`."""
+def _add_runs(entries: Entries, spans: Spans, start: Ints, last: Ints, tally: Floats) -> None:
+    """Find each run's `last` cell, and add up its `tally`. Those of the items' missing values follow all the runs'."""
     n_values, width = entries.values.shape[1], tally.shape[1]
-    for item in range(len(first)):
-        run = U(start[item])
-        for at in range(first[item], end[item]):
-            run += U(at > first[item] and is_cut(entries.cells, at))
-            last[run] = at
+    for item in range(len(spans.first)):
+        run, first, end = U(start[item]), spans.first[item], spans.end[item]
+        for at in range(first, spans.tail[item]):
+            if at < end:
+                run += U(at > first and is_cut(entries.cells, at))
+                last[run] = at
+            else:
+                run = U(len(last) + item)
             entry = entries.cells[U(at)] & ENTRY
             tally[run, U(width - 1)] += 1.0 if entries.unit else entries.size[entry]
             if n_values == 1:
