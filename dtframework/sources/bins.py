@@ -19,7 +19,6 @@ from dtframework.support.workers import Workers
 U = np.uint64
 _ROWS_AHEAD = U(24)
 _CELLS_PER_BIN = 8  # With fewer, most bins of a node would be empty.
-_STAY_AT_HAND = 64  # Rows. The codes of so few are still in the cache from a first look at their node.
 _MOST_CANCELLED = 64  # By what factor sums may shrink through subtraction. Their rounding stays far below a tie.
 
 
@@ -37,6 +36,19 @@ class Histograms(NamedTuple):
 
 NO_HISTOGRAMS = Histograms(np.empty(0, np.int64), np.empty((0, 0)), np.empty((0, 4)))
 _ENTRIES, _CENTRE, _WEIGHT, _SQUARES = range(4)
+
+
+class Targets(NamedTuple):
+    """Where to add entries: the items `low:high`, whose bins begin at `first_bin`.
+
+    Each value has `n_slots` bins, and an entry's slot has its `position` among them. All numbers are unsigned.
+    """
+
+    low: np.uint64
+    high: np.uint64
+    first_bin: Array
+    position: Ints
+    n_slots: np.uint64
 
 
 class Family(NamedTuple):
@@ -66,8 +78,8 @@ def large_histograms(
     found = Histograms(place, np.zeros((count, n_bins * (entries.values.shape[1] + 1))), about)
 
     def add_some(some: range) -> None:
-        columns, counts = np.arange(some.start, some.stop, dtype=U), np.zeros(n_bins * entries.unit, np.uint32)
-        _add_nodes(codes.codes, columns, first_bin[some.start :], flow, entries, slots, parent, family, found, counts)
+        counts = np.zeros(n_bins * entries.unit, np.uint32)
+        _add_nodes(codes.codes, some.start, some.stop, first_bin, flow, entries, slots, parent, family, found, counts)
 
     workers.map(add_some, workers.shares(width, to_add * width // 2))
     return Histograms(place[kept], found.table, about[:count].copy())
@@ -124,7 +136,8 @@ def _choose(
 @repeated
 def _add_nodes(
     codes: Array,
-    columns: Array,
+    first_column: int,
+    end_column: int,
     first_bin: Array,
     flow: Flow,
     entries: Entries,
@@ -138,17 +151,18 @@ def _add_nodes(
 
     If entries are `unit`, `counts` has a 0 for each bin.
     """
-    low, high, width = first_bin[0], first_bin[len(columns)], U(entries.values.shape[1] + 1)
+    low, high, width = first_bin[first_column], first_bin[end_column], U(entries.values.shape[1] + 1)
+    to = Targets(U(first_column), U(end_column), first_bin, slots, U(len(slots)))
     for node in range(len(parent)):
         if out.place[node] < 0 or parent[node] >= 0:
             continue
         table, first, end = out.table[out.place[node]], flow.start[node], flow.start[node + 1]
         if entries.unit and width == 2:
-            _count(codes, columns, first_bin, flow.row, first, end, entries.slot, U(len(slots)), counts)
+            _count(codes, to, flow.row, first, end, entries.slot, counts)
             for at in range(low, high):
                 table[at * U(2)], table[at * U(2) + U(1)], counts[at] = counts[at], counts[at], 0
         else:
-            add_to_bins(codes, columns, first_bin, flow.row, first, end, entries, slots, len(slots), table)
+            add_to_bins(codes, None, to, flow.row, first, end, entries, table)
     for node in range(len(parent)):
         if parent[node] < 0:
             continue
@@ -181,59 +195,54 @@ def fetch_codes(codes: Array, row: Ints, entry: int) -> None:
 
 
 @inner
-def _count(
-    codes: Array,
-    columns: Array,
-    first_bin: Array,
-    row: Ints,
-    first: int,
-    end: int,
-    slot: Ints,
-    n_slots: np.uint64,
-    counts: Array,
-) -> None:
+def _count(codes: Array, to: Targets, row: Ints, first: int, end: int, slot: Ints, counts: Array) -> None:
     """Count entries in consecutive columns. Integers are several times quicker to add to than floats."""
-    low = columns[0]
     for entry in range(U(first), U(end)):
         fetch_codes(codes, row, entry)
         own, label = codes[U(row[entry])], U(slot[entry])
-        for at in range(U(len(columns))):
-            counts[first_bin[at] + own[low + at] * n_slots + label] += np.uint32(1)
+        for at in range(to.low, to.high):
+            counts[to.first_bin[at] + own[at] * to.n_slots + label] += np.uint32(1)
 
 
 @inner
 def add_to_bins(
-    codes: Array,
-    columns: Array,
-    first_bin: Array,
-    row: Ints,
-    first: int,
-    end: int,
-    entries: Entries,
-    position: Ints,
-    n_slots: int,
-    table: Floats,
+    codes: Array, columns: Array | None, to: Targets, row: Ints, first: int, end: int, entries: Entries, table: Floats
 ) -> None:
-    """Add a node's entries to their bins, which have each slot at its `position` among `n_slots`.
+    """Add a node's entries to their bins, given the `columns` of the targets unless those are their very numbers.
 
-    The usual widths have loops of their own, with one addition for each bin.
+    The usual widths have loops of their own, with one addition for each bin. A test within them would cost a quarter.
     """
     values, size, width = entries.values, entries.size, entries.values.shape[1]
-    for entry in range(U(first), U(end)):
-        if end - first > _STAY_AT_HAND:
-            fetch_codes(codes, row, entry)
-        own, slot = codes[U(row[entry])], U(position[U(entries.slot[entry])])
-        if width == 1:
+    low, high, first_bin, position, n_slots = to
+    if width == 1:
+        for entry in range(U(first), U(end)):
+            own, slot = codes[_row_of(codes, columns, row, entry)], U(position[U(entries.slot[entry])])
             pair = values[entry, 0], size[entry]
-            for at in range(len(columns)):
-                add_vector(table, (first_bin[at] + own[columns[at]] * U(n_slots) + slot) * U(2), pair)
-        elif width == 3 and n_slots == 1:
+            for at in range(low, high):
+                add_vector(table, (first_bin[at] + _code(own, columns, at) * n_slots + slot) * U(2), pair)
+    elif width == 3 and len(position) == 1:
+        for entry in range(U(first), U(end)):
+            own = codes[_row_of(codes, columns, row, entry)]
             four = values[entry, 0], values[entry, 1], values[entry, 2], size[entry]
-            for at in range(len(columns)):
-                add_vector(table, (first_bin[at] + own[columns[at]]) * U(4), four)
-        else:
-            for at in range(len(columns)):
-                place = (first_bin[at] + own[columns[at]] * U(n_slots) + slot) * U(width + 1)
+            for at in range(low, high):
+                add_vector(table, (first_bin[at] + _code(own, columns, at)) * U(4), four)
+    else:
+        for entry in range(U(first), U(end)):
+            own, slot = codes[_row_of(codes, columns, row, entry)], U(position[U(entries.slot[entry])])
+            for at in range(low, high):
+                place = (first_bin[at] + _code(own, columns, at) * n_slots + slot) * U(width + 1)
                 for column in range(width):
                     table[place + U(column)] += values[entry, column]
                 table[place + U(width)] += size[entry]
+
+
+@inner
+def _row_of(codes: Array, columns: Array | None, row: Ints, entry: int) -> np.uint64:
+    if columns is None:  # Choosing columns has brought the codes into the cache already.
+        fetch_codes(codes, row, entry)
+    return U(row[entry])
+
+
+@inner
+def _code(own: Array, columns: Array | None, at: int) -> np.uint16:
+    return own[at] if columns is None else own[columns[at]]  # type: ignore[no-any-return]
