@@ -133,3 +133,10 @@ def test_shares_of_spread_rows_are_the_same_to_the_last_digit_in_any_order_of_ro
         builder.build(X[rows], y[rows], frequency=frequency[rows]) for rows in (np.arange(600), random.permutation(600))
     )
     assert first.store.share.tolist() == second.store.share.tolist()
+
+
+def test_class_and_sample_weights_whose_product_vanishes_are_refused_by_name():
+    data, builder = {"x": range(6), "y": list("aabbab")}, dt.Builder(class_weight={"a": 1e-100})
+    with pytest.raises(dt.DataError, match="class_weight times sample_weight"):
+        builder.build(data, sample_weight=[1e-100, 1, 1, 1, 1, 1])
+    assert builder.build(data, sample_weight=[1, 1, 1e-100, 1, 1, 1]).root.prediction == "b"

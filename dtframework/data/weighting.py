@@ -1,5 +1,6 @@
 """Class weights and costs, from the user's labels to arrays."""
 
+import functools
 import math
 import numbers
 from collections.abc import Mapping
@@ -12,6 +13,8 @@ from dtframework.data import Dataset, Schema
 from dtframework.data.sampling import within_range
 from dtframework.errors import DataError
 
+_LIGHTEST = 1e-160  # The square of a lighter weight vanishes.
+
 
 def class_weights(given: Mapping[Any, float] | str | None, data: Dataset) -> Floats | None:
     """`(classes,)` weights: 1 unless given, or for `"balanced"` those that make all classes weigh the same."""
@@ -23,12 +26,21 @@ def class_weights(given: Mapping[Any, float] | str | None, data: Dataset) -> Flo
         return rows.sum() / np.count_nonzero(rows) / np.where(rows > 0, rows, rows.sum())  # type: ignore[no-any-return]
     if not isinstance(given, Mapping):
         raise DataError(f"class_weight must be a dict from class to weight, or 'balanced', not {given!r}.")
-    weights = np.ones(len(classes))
+    weights: Floats = np.ones(len(classes))
     for label, weight in given.items():
         weights[_position("class_weight", classes, label)] = _amount("class_weight", label, weight)
     if not weights[rows > 0].any():
         raise DataError("class_weight is 0 for every row. Give some class a positive weight.")
-    return within_range(weights)
+    weights = within_range(weights)
+    if data.sample_weight is not None:
+        data.parts.collect(functools.partial(_check_products, weights))
+    return weights
+
+
+def _check_products(class_weight: Floats, data: Dataset) -> None:
+    own = class_weight.take(data.target)
+    if ((own > 0) & (own * data.weights < _LIGHTEST)).any():
+        raise DataError(f"class_weight times sample_weight is below {_LIGHTEST} in some rows. Make them less extreme.")
 
 
 def _by_class(data: Dataset) -> Array:
