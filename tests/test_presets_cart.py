@@ -90,13 +90,14 @@ def test_the_preset_has_surrogates_and_prunes_by_cross_validation():
     assert (builder.missing, builder.pruner) == (dt.missing.Surrogate(), CostComplexity())
 
 
-def test_folds_of_complete_rows_skip_surrogates_and_the_final_tree_keeps_them():
+def test_folds_skip_the_surrogates_of_complete_features_and_the_final_tree_keeps_them():
     class Watching(dt.Pruner):
         def simplify(self, tree, training):
             seen.append(any(grown.root.surrogates for grown, _ in training.folds(2)))
             return tree
 
     seen, complete = [], {"a": range(40), "b": range(40), "y": [x > 20 for x in range(40)]}
-    for data in (complete, complete | {"b": [None, *range(39)]}):
+    gaps, worse = [None, *range(39)], [*range(18), 30, 31, 32, *range(21, 40)]
+    for data in (complete, complete | {"b": gaps}, complete | {"a": gaps, "b": worse}):
         assert dt.Builder.cart(pruner=Watching()).build(data).root.surrogates
-    assert seen == [False, True]
+    assert seen == [False, False, True]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dtframework.arrays import cores
+from dtframework.arrays import Bools, cores
 from dtframework.constraints import Constraint, Monotone
 from dtframework.criteria.base import SplitCriterion
 from dtframework.data import Dataset, Schema
@@ -28,8 +28,10 @@ if TYPE_CHECKING:
     from dtframework.builder import Builder
 
 
-def prepared(builder: "Builder", data: Dataset, objective: Objective, workers: Workers) -> tuple[Plan, Source]:
-    """The strategies and the rows of one tree."""
+def prepared(
+    builder: "Builder", data: Dataset, objective: Objective, workers: Workers, may_lack: Bools | None = None
+) -> tuple[Plan, Source]:
+    """The strategies and the rows of one tree. `may_lack` is as in `Plan`."""
     if builder.missing.overrides("check"):
         with blame(builder.missing):
             data.parts.collect(builder.missing.check)
@@ -48,6 +50,7 @@ def prepared(builder: "Builder", data: Dataset, objective: Objective, workers: W
         policy=builder.missing,
         max_features=count_features(builder.max_features, len(data.schema.features)),
         spreads=builder.missing.spreads and data.encoded.has_gaps,
+        may_lack=may_lack,
     )
     if isinstance(data, Partitioned):
         refuse_partitions(plan.criterion)

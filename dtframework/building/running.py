@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import attrs
 
 from dtframework import registry
+from dtframework.arrays import Bools
 from dtframework.building import classes, planning
 from dtframework.criteria import fitness
 from dtframework.data import Dataset
@@ -64,23 +65,26 @@ def training(builder: "Builder", data: Dataset, objective: Objective, start: Sta
     def grow_tree(rows: Dataset, *rules: StoppingRule, for_fold: bool = False) -> Tree:
         left = 0.5 ** next(trees)
         report = None if progress is None else lambda done: progress(1 - left + left * share * done)
-        # A fold's tree is only scored on these data. If they have no gaps, the cheapest policy does as well as any.
-        own = attrs.evolve(builder, missing=Learned()) if for_fold and not data.encoded.has_gaps else builder
+        # A fold's tree is only scored on these data, so it need not prepare for gaps that they do not have.
+        may_lack = data.encoded.features_with_gaps if for_fold else None
+        own = builder if may_lack is None or may_lack.any() else attrs.evolve(builder, missing=Learned())
         rules += classes.guards(data.schema, prunes)
         own = attrs.evolve(own, stopping=(*own.stopping, *rules)) if rules else own
         try:
-            return Tree(_grown(own, rows, objective, start, report), recipe)
+            return Tree(_grown(own, rows, objective, start, report, may_lack), recipe)
         except CannotForce:
             if rows is data:
                 raise
         # A fold may have too few rows to fill the branches.
-        return Tree(_grown(own, rows, objective, start._replace(forced=None), report), recipe)
+        return Tree(_grown(own, rows, objective, start._replace(forced=None), report, may_lack), recipe)
 
     return Training(data, grow_tree, objective, planning.seed(builder), functools.partial(grow_tree, for_fold=True))
 
 
-def _grown(builder: "Builder", data: Dataset, objective: Objective, start: Start, progress: Progress) -> NodeStore:
+def _grown(
+    builder: "Builder", data: Dataset, objective: Objective, start: Start, progress: Progress, may_lack: Bools | None
+) -> NodeStore:
     with planning.workers(builder) as workers:
-        records = grow(*planning.prepared(builder, data, objective, workers), start, progress)
+        records = grow(*planning.prepared(builder, data, objective, workers, may_lack), start, progress)
     store = with_rows(records.finish(), objective, data)  # The source's memory is free by now.
     return bounded(store, objective, (start.context.low, start.context.high))

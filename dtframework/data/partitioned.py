@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 import attrs
 import numpy as np
 
-from dtframework.arrays import Array, Floats, Ints, lengths, offsets
+from dtframework.arrays import Array, Bools, Floats, Ints, lengths, offsets
 from dtframework.data.dataset import Dataset
 from dtframework.data.ordering import Identical
 from dtframework.data.parts import Parts, add_arrays
@@ -28,7 +28,7 @@ class _Shape(NamedTuple):
     """What a part says about itself. `columns` has the shape of one row of each array."""
 
     rows: int
-    has_gaps: bool
+    features_with_gaps: Bools
     columns: dict[str, tuple[int, ...]]
     side: list[str]
 
@@ -36,13 +36,15 @@ class _Shape(NamedTuple):
     def of(cls, part: Dataset) -> "_Shape":
         arrays = {name: getattr(part, name) for name in ("target", "frequency", *_OPTIONAL)}
         columns = {name: array.shape[1:] for name, array in arrays.items() if array is not None}
-        return cls(len(part), part.encoded.has_gaps, columns | {"values": (len(part.schema.features),)}, [*part.side])
+        columns["values"] = (len(part.schema.features),)
+        return cls(len(part), part.encoded.features_with_gaps, columns, [*part.side])
 
 
 class _Encoded(NamedTuple):
     """The little of `EncodedFeatures` that is known without the rows."""
 
     values: RemoteArray
+    features_with_gaps: Bools
     has_gaps: bool
 
 
@@ -72,7 +74,8 @@ class Partitioned(Dataset):
         arrays["side"] = {
             name: RemoteArray(repr(name), (rows,), parts, functools.partial(_side, name)) for name in shapes[0].side
         }
-        arrays["encoded"] = _Encoded(arrays["values"], any(shape.has_gaps for shape in shapes))
+        with_gaps = np.any([shape.features_with_gaps for shape in shapes], axis=0)
+        arrays["encoded"] = _Encoded(arrays["values"], with_gaps, bool(with_gaps.any()))
         return cls(schema, **arrays, parts=parts, blocks=blocks)
 
     def __repr__(self) -> str:

@@ -81,6 +81,9 @@ def _cross_tabs(
     few_values: bool = False,
 ) -> list[Any]:
     """As `Chosen.cross_tabs`."""
+    nodes = splits.node if plan.may_lack is None else splits.node[plan.may_lack[splits.table.feature]]
+    if not len(nodes):
+        return []
     owner, position = owners(splits.start), positions(splits.start)
     listed = np.sort(np.lexsort((-weights, owner))[position < _MOST_TABULATED])
     slot = np.full(len(owner), -1)
@@ -97,5 +100,5 @@ def _cross_tabs(
             table = table.scaled(frontier.factor)
         return [visit(table._replace(node=splits.node.searchsorted(table.node)), branches)] if len(table.node) else []
 
-    requests = plan.items(splits.node, wanted, Need.SUMS if few_values else Need.VALUES)
+    requests = plan.items(nodes, wanted, Need.SUMS if few_values else Need.VALUES)
     return [result for some in by_branch.map(tabulate, requests) for result in some]

@@ -26,6 +26,7 @@ class Plan:
     Attributes:
         max_features: How many random features each node tries; None for all.
         spreads: Whether some rows may be split into fractions.
+        may_lack: The only features that a row given to the tree can lack, if that is known.
     """
 
     schema: Schema
@@ -37,6 +38,7 @@ class Plan:
     policy: MissingValuePolicy
     max_features: int | None
     spreads: bool
+    may_lack: Bools | None = None
 
     @functools.cached_property
     def row_criterion(self) -> RowCriterion | None:

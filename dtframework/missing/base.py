@@ -45,7 +45,8 @@ class Chosen(NamedTuple):
             which are all categorical or all not, and may be visited on several threads. The statistics in `table`
             count the rows that took each of a node's heaviest branches, so a value's may all be 0. `branches`,
             `(nodes, up to 16)`, names those branches in ascending order, padded with -1. With `few_values=True`,
-            `table.values` can only be indexed, and each value is looked up then.
+            `table.values` can only be indexed, and each value is looked up then. A tree that is only
+            grown to be cross-validated leaves out the nodes whose own feature has no gap in the data.
     """
 
     features: tuple[Feature, ...]

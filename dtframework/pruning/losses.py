@@ -61,7 +61,8 @@ def losses(store: NodeStore, summary: Summary, loss: Loss, value: Floats | None 
     with np.errstate(all="ignore"):
         own = loss(summary, value)
         if not _holds_back(store, summary.rows).any():
-            return _apart(store, summary.rows, own, own)
+            _check_finite(own)
+            return Losses(own, np.zeros(len(store)))
         return _apart(store, summary.rows, own, loss(summary, value[np.maximum(store.parent, 0)]))
 
 

@@ -2,14 +2,22 @@
 
 import numpy as np
 
-from dtframework.arrays import Bools, Floats, Ints, kernel, lengths
+from dtframework.arrays import Bools, Floats, Ints, kernel, lean, lengths
 from dtframework.nodes.lineage import with_descendants
 from dtframework.nodes.store import NodeStore
 
 
 def of_children(store: NodeStore, amounts: Floats | Bools) -> Floats:
     """For each node, the sum of `amounts` over its children."""
-    return np.bincount(store.parent[1:], amounts[1:], len(store)).astype(float)
+    sums = np.zeros(len(store))
+    _add_to_parents(store.parent.copy(), np.array(amounts, float), sums)
+    return sums
+
+
+@lean
+def _add_to_parents(parent: Ints, amounts: Floats, sums: Floats) -> None:
+    for node in range(1, len(parent)):
+        sums[np.uint64(parent[node])] += amounts[node]
 
 
 def pinned(store: NodeStore) -> Bools:

@@ -24,13 +24,13 @@ UNSURE = -1
 
 
 class Tabulated(NamedTuple):
-    """An item's `count` categories as columns of a `table`, with its missing values in the next.
+    """An item's categories as columns of a `table`, with its missing values in the next.
 
     It has a row for each class, of which those `held` are filled. Times `unit`, weights are integers as in the sweeps.
     """
 
     table: Floats
-    count: int
+    n_categories: int
     held: Ints
     unit: float
 
@@ -57,7 +57,7 @@ def tabulate(entries: Entries, span: tuple[int, int, int], held: Ints, table: Fl
 def gain_by_category(item: Tabulated, margins: Margins, terms: Terms, classes: Classes) -> float:
     """What a branch for each category, and one for the missing values, would gain. No split in two gains more."""
     gain, own = margins.perfect, classes.weights[1]
-    for category in range(item.count + 1):
+    for category in range(item.n_categories + 1):
         for label in item.held:
             own[U(label)] = int64(item.unit * item.table[U(label), U(category)])
         gain -= _impurity(item, terms, own, False)
@@ -70,16 +70,16 @@ def best_subset(
 ) -> int:
     """The first best subset, as a bit for each category in the second branch; 0 if none has `least` rows a side."""
     table, left, right = item.table, classes.weights[1], classes.weights[2]
-    on_left, on_right, missing_rows = 0.0, 0.0, table[ROWS, item.count]
+    on_left, on_right, missing_rows = 0.0, 0.0, table[ROWS, item.n_categories]
     for label in item.held:
         left[U(label)] = right[U(label)] = 0
-    for category in range(item.count):
+    for category in range(item.n_categories):
         on_left += table[ROWS, category]
         for label in item.held:
             left[U(label)] += int64(item.unit * table[U(label), U(category)])
     sides = (LEFT, RIGHT + 1) if either_side and missing_rows else (APART, LEFT)
     best, highest, next_highest = 0, -np.inf, -np.inf
-    for subset in range(2, 1 << item.count, 2):
+    for subset in range(2, 1 << item.n_categories, 2):
         for category in range(1, lowest_bit(subset) + 1):  # Counting up sets one bit, and clears those below it.
             sign = 2 * (subset >> category & 1) - 1
             on_left, on_right = on_left - sign * table[ROWS, category], on_right + sign * table[ROWS, category]
@@ -102,7 +102,9 @@ def _impurity(item: Tabulated, terms: Terms, weights: Ints, with_missing: bool) 
     """The total impurity of a side. Without tables of terms it is Gini's, as `by_class_squares` measures it."""
     total, sum_of_terms = int64(0), 0.0
     for label in item.held:
-        weight = weights[U(label)] + (int64(item.unit * item.table[U(label), U(item.count)]) if with_missing else 0)
+        weight = weights[U(label)] + (
+            int64(item.unit * item.table[U(label), U(item.n_categories)]) if with_missing else 0
+        )
         total += weight
         sum_of_terms += look_up(terms.term, terms.bits, weight) if len(terms.term) else float(weight) ** 2
     if len(terms.term):
