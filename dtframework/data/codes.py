@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtframework.arrays import Array, Floats, Ints, inner, lean, lengths, offsets, owners, ranges
+from dtframework.arrays import Array, Floats, Ints, filled, inner, lean, lengths, offsets, owners, ranges
 from dtframework.data.matrix import Matrix, value_of
 from dtframework.support.intrinsics import int64
 from dtframework.support.workers import Workers
@@ -14,6 +14,7 @@ PER_WORD = 4
 """How many codes make up a uint64."""
 
 _SMALL = 64
+_FEW_ROWS = 1024  # With no more, a second kernel takes longer to compile than it can save.
 _GAP, _EMPTY = U(0x7FF8 << 48), U(2**64 - 1)  # Both are NaN, so no known value has these bits.
 
 
@@ -39,11 +40,13 @@ class Codes(NamedTuple):
         """The codes of the features with at most `most` distinct values, which must be below 65,535."""
         rows, width = values.shape
         matrix, seen = Matrix.of(values), np.empty((width, rows), np.uint16)
-        distinct, count = np.empty((width, most + 1)), np.empty(width, np.int64)
+        distinct, count = np.empty((width, most + 1)), filled(width, -1)
 
         def number(features: range) -> None:
             size = 1 << (4 * most + 2).bit_length()
             table = np.full(size, _EMPTY), np.empty(size, np.uint16), np.empty(most + 1, np.int64)
+            if rows > _FEW_ROWS:
+                _number_as_they_are(matrix, features.start, features.stop, seen, distinct, count)
             _number_as_seen(matrix, features.start, features.stop, *table, seen, distinct, count)
 
         workers.map(number, workers.shares(width, values.size), values.size)
@@ -75,12 +78,11 @@ def _number_as_seen(
     """Number each feature's values in the order that they appear, after 0 for missing, through a hash `table`.
 
     Its `keys` are the values' bits, and are empty between features. `count` gets the number of known values; or a
-    higher one than `distinct` has room for, where that stops the work.
+    higher one than `distinct` has room for, where that stops the work. A feature that has a count already is skipped.
     """
     last_slot = U(len(table) - 1)
     for feature in range(first, end):
         found, numbers, listed = 0, seen[feature], distinct[feature]
-        count[feature] = _number_as_they_are(values, feature, numbers, listed)
         if count[feature] >= 0:
             continue
         slots[0], listed[0] = _slot(_GAP) & last_slot, np.nan
@@ -104,21 +106,23 @@ def _number_as_seen(
             keys[slots[at]] = _EMPTY
 
 
-@inner
-def _number_as_they_are(values: Matrix, feature: int, numbers: Array, listed: Floats) -> int:
-    """Small whole numbers, such as categories, need no table. Returns how many it lists, or -1 for other values."""
-    limit, highest = min(_SMALL, len(listed) - 1), np.int32(0)
-    for block in range(0, len(numbers), 512):
-        for row in range(U(block), U(min(block + 512, len(numbers)))):
-            value = value_of(values, int64(row), feature)
-            is_small = (value >= 0) & (value < limit) & (value == np.floor(value))
-            number = np.int32(value + 1 if is_small else limit + 1.0 if value == value else 0.0)
-            numbers[row], highest = number, np.int32(max(highest, number))
-        if highest > limit:
-            return -1
-    for at in range(highest + 1):
-        listed[at] = at - 1 if at else np.nan
-    return int(highest)
+@lean
+def _number_as_they_are(values: Matrix, first: int, end: int, seen: Array, distinct: Floats, count: Ints) -> None:
+    """As `_number_as_seen`, for just the features of small whole numbers, such as categories. They need no table."""
+    limit = min(_SMALL, distinct.shape[1] - 1)
+    for feature in range(first, end):
+        numbers, highest, block = seen[feature], np.int32(0), 0
+        while block < len(numbers) and highest <= limit:
+            for row in range(U(block), U(min(block + 512, len(numbers)))):
+                value = value_of(values, int64(row), feature)
+                is_small = (value >= 0) & (value < limit) & (value == np.floor(value))
+                number = np.int32(value + 1 if is_small else limit + 1.0 if value == value else 0.0)
+                numbers[row], highest = number, np.int32(max(highest, number))
+            block += 512
+        if highest <= limit:
+            count[feature] = highest
+            for at in range(highest + 1):
+                distinct[feature, at] = at - 1 if at else np.nan
 
 
 @inner

@@ -8,9 +8,9 @@ from dtframework.arrays import Floats, Ints, inner, lean, lengths, offsets, summ
 from dtframework.arrays.repeating import repeated
 from dtframework.data.matrix import Matrix, value_of
 from dtframework.nodes.flow import Flow
-from dtframework.nodes.routing import Router, follow, has_surrogates, is_threshold, step
+from dtframework.nodes.routing import Router, follow, is_threshold, step
 from dtframework.nodes.splits import SPREAD, STOP, SplitTable
-from dtframework.support.intrinsics import only_if
+from dtframework.support.intrinsics import int64, only_if
 
 U = np.uint64
 _MOST_TABULATED = 1 << 16
@@ -72,7 +72,10 @@ class Partition(NamedTuple):
 
     def route_missing(self, router: Router, values: Matrix, weight: Floats, nodes: tuple[int, int]) -> None:
         """After `route_known`, route the others."""
-        _without_value(router, values, weight, self, nodes)
+        if len(router.splits.feature) > len(router.missing):
+            _by_surrogates(router, values, weight, self, nodes)
+        else:
+            _without_value(router.missing, weight, self, nodes)
 
     def slots(self, of_child: Ints, weight: Floats, slot: Ints, slotted: Floats) -> None:
         """Give each entry the `slot` of its child, and copy its weight to `slotted`. Others are left alone."""
@@ -174,20 +177,29 @@ def _weigh_two(branch: Ints, weight: Floats, first: np.uint64, end: np.uint64) -
 
 
 @repeated
-def _without_value(router: Router, values: Matrix, weight: Floats, out: Partition, nodes: tuple[int, int]) -> None:
+def _by_surrogates(router: Router, values: Matrix, weight: Floats, out: Partition, nodes: tuple[int, int]) -> None:
     for node in range(nodes[0], nodes[1]):
-        base, taken, surrogates = router.child_start[node], router.missing[node], has_surrogates(router, node)
-        if not out.spread[node] or (taken == SPREAD and not surrogates):
-            continue
-        for entry in range(out.first[node], out.end[node]):
+        for entry in range(out.first[node], out.end[node] if out.spread[node] else 0):
             if out.branch[U(entry)] == SPREAD:
-                if surrogates:
-                    taken = step(router, node, values, int(np.int64(out.flow.row[U(entry)])))
-                out.branch[U(entry)] = taken
-                out.spread[node] -= taken != SPREAD
-                if taken >= 0:
-                    out.entries[U(base + taken)] += 1
-                    out.weight[U(base + taken)] += weight[U(entry)] if len(weight) else 1.0
+                _send(out, node, entry, step(router, node, values, int64(out.flow.row[U(entry)])), weight)
+
+
+@repeated
+def _without_value(missing: Ints, weight: Floats, out: Partition, nodes: tuple[int, int]) -> None:
+    for node in range(nodes[0], nodes[1]):
+        for entry in range(out.first[node], out.end[node] if out.spread[node] and missing[node] != SPREAD else 0):
+            if out.branch[U(entry)] == SPREAD:
+                _send(out, node, entry, missing[node], weight)
+
+
+@inner
+def _send(out: Partition, node: int, entry: int, taken: int, weight: Floats) -> None:
+    """Give a branch to an entry that was marked `SPREAD`."""
+    out.branch[U(entry)] = taken
+    out.spread[node] -= taken != SPREAD
+    if taken >= 0:
+        out.entries[U(out.child_start[node] + taken)] += 1
+        out.weight[U(out.child_start[node] + taken)] += weight[U(entry)] if len(weight) else 1.0
 
 
 @lean

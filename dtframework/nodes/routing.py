@@ -79,7 +79,7 @@ def follow_all(splits: SplitTable, values: Floats, branch: Ints) -> None:
         branch[at] = follow(splits, 0, values[at])
 
 
-@lean
+@inner
 def step(router: Router, node: int, values: Matrix, row: int) -> int:
     """The branch that a row takes from a node, or `STOP`, `SPREAD` or `REFUSE`."""
     first = router.split_start[U(node)]

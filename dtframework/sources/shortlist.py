@@ -64,7 +64,7 @@ def shortlist(
     lists, values = np.empty((7, room + 1), np.int64), 2 * (room + categories)
     branches = ValueBranches(lists[_START], np.empty(values), np.empty(values, np.int64))
     known, missing, tallies = np.empty((room, width)), np.empty((room, width)), np.empty((3, width, room))
-    found = _Found(lists, known, missing, tallies, branches, np.empty((2, n_items), np.int64))
+    found = _Found(lists, known, missing, tallies, branches, np.empty((2, n_items), np.int32))
     kernel = _for_numbers if terms is None else _for_classes
     n_items, n_cuts, n_unanswered = kernel(columns, rows, items, least, declared, terms, scratch, found)
     start = branches.start[: n_cuts + 1].copy()
@@ -73,7 +73,7 @@ def shortlist(
     node, feature = lists[_NODE, :n_items], lists[_FEATURE, :n_items]
     counts, with_gaps = lists[_N_VALUES : _N_CUTS + 1, :n_items], lists[_KNOWN_OR_NOT, :n_items].nonzero()[0]
     cuts = Cuts(node, feature, known[:n_items], missing[:n_items], lambda: counts, (block,), with_gaps)
-    return cuts, found.unanswered[:, :n_unanswered]
+    return cuts, found.unanswered[:, :n_unanswered].astype(np.int64)
 
 
 def _shortlist(

@@ -31,7 +31,7 @@ class SortedColumns(NamedTuple):
         """The columns of the kept children of some `parents`. Dealing to all of them uses these up."""
         start = offsets(lengths(moved.start) * moved.is_kept[:-1])
         in_place = len(start) - 1 == len(partition.share) and not partition.has_spread
-        in_place &= 4 * start[-1] > self.cells.shape[1]  # The tree will need the memory that the rows no longer do.
+        in_place &= 8 * start[-1] > self.cells.shape[1]  # The tree will need the memory that the rows no longer do.
         cells = self.cells if in_place else np.empty((len(self.cells), start[-1] + 1), U)
         dealt = SortedColumns(self.feature, cells, start)
         longest, size = len(partition.branch), int(start[-1]) * len(cells)
