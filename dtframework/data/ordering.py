@@ -11,10 +11,10 @@ from dtframework.data.dataset import Dataset
 from dtframework.data.hashing import absorb, in_order
 
 
-def canonical_order(data: Dataset) -> Ints:
-    """The rows in the order of a hash of all that they hold."""
+def canonical_order(data: Dataset, by_features: bool = True) -> Ints:
+    """The rows in the order of a hash of all that they hold, or of all but their features."""
     columns = [data.target, *data.side.values(), data.frequency, data.sample_weight, data.copies]
-    return in_order(_hashes(data, columns))[0]
+    return in_order(_hashes(data, columns, by_features))[0]
 
 
 class Identical(NamedTuple):
@@ -51,9 +51,9 @@ class Identical(NamedTuple):
         return Identical(self.order, self.start[np.append(is_new, True)], self.cell[is_new])
 
 
-def _hashes(data: Dataset, columns: Iterable[Array | None]) -> Array:
-    """A well-mixed uint64 for each row, from its features and these further columns."""
-    state = data.encoded.hashes.copy()
+def _hashes(data: Dataset, columns: Iterable[Array | None], by_features: bool = True) -> Array:
+    """A well-mixed uint64 for each row, from these columns and perhaps its features."""
+    state = data.encoded.hashes.copy() if by_features else np.ones(len(data), np.uint64)
     for column in columns:
         if column is None:
             continue

@@ -58,7 +58,9 @@ class MemorySource(Source):
         """One node that holds all the rows. `spreads` says whether some can be split into fractions."""
         layout = Layout(data, objective, workers, spreads)
         # Other sums round in a way that depends on their order, so that must not be the order of the input.
-        return cls(layout, Flow.root(data.frequency, None if layout.any_order else canonical_order(data)))
+        # Whole rows that differ only in their features add the same to any sum, and are quicker to fetch in order.
+        order = None if layout.any_order else canonical_order(data, by_features=not layout.is_whole)
+        return cls(layout, Flow.root(data.frequency, order))
 
     def summarise(self, centre: Floats | None = None) -> Totals:
         """As in `Source`."""

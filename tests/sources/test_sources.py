@@ -169,9 +169,26 @@ def test_one_feature_with_many_categories_does_not_take_room_for_the_others():
 
 
 @pytest.mark.parametrize("last", [5.0, 63.0, 64.0, 2.5, -1.0, -0.0, np.inf, np.nan])
-def test_codes_rank_values_and_stand_for_them(last):
-    values = np.append(np.tile([7.0, 0.0, np.nan, 3.0], 200), last)
+@pytest.mark.parametrize("repeats", [200, 600])
+def test_codes_rank_values_and_stand_for_them(last, repeats):
+    values = np.append(np.tile([7.0, 0.0, np.nan, 3.0], repeats), last)
     found = Codes.of(values[:, None], 256, Workers(1))
     assert np.array_equal(found.values[found.codes[:, 0]], values, equal_nan=True)
     assert (np.diff(found.values[:-1]) > 0).all()
     assert np.isnan(found.values[-1])
+
+
+@pytest.mark.parametrize("missing", ["learned", "surrogate", "fractional"])
+@pytest.mark.parametrize("given", [None, "frequency", "sample_weight"])
+def test_rows_with_equal_targets_give_the_same_digits_in_any_order(missing, given):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=3000), rng.integers(5, size=(3000, 3))])
+    y, amounts = (X.sum(axis=1) + rng.normal(size=len(X))).round() / 10, rng.integers(1, 4, len(X))
+    X[rng.random(len(X)) < 0.1, 1] = np.nan
+    amounts = amounts / 10 if given == "sample_weight" else amounts
+    builder = dt.Builder.cart(pruner=None, missing=missing, max_depth=7)
+    first, second = (
+        builder.build(X[order], y[order], task="regression", **({given: amounts[order]} if given else {})).to_dict()
+        for order in (np.arange(len(X)), rng.permutation(len(X)))
+    )
+    assert first == second
