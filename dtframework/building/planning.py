@@ -55,9 +55,7 @@ def prepared(
     if isinstance(data, Partitioned):
         refuse_partitions(plan.criterion)
         return plan, Chunks.of(data, objective, plan.spreads)
-    # Such a policy stores each branch's share even without gaps. Mixed class weights then need a fixed order to add in.
-    as_fractions = plan.spreads or (builder.missing.spreads and objective.class_weight is not None)
-    return plan, (RowSource if plan.row_criterion else MemorySource).of(data, objective, workers, as_fractions)
+    return plan, (RowSource if plan.row_criterion else MemorySource).of(data, objective, workers, plan.policy.spreads)
 
 
 def rules(builder: "Builder") -> tuple[StoppingRule, ...]:

@@ -40,15 +40,17 @@ class Layout:
         most_categories: The most bins that a categorical feature has; `all_categories` is their sum over all of them.
     """
 
-    def __init__(self, data: Dataset, objective: Objective, workers: Workers, spreads: bool) -> None:
-        self.data, self.objective, self.workers, self.spreads = data, objective, workers, spreads
+    def __init__(self, data: Dataset, objective: Objective, workers: Workers, policy_spreads: bool) -> None:
+        self.data, self.objective, self.workers = data, objective, workers
+        self.spreads = spreads = policy_spreads and data.encoded.has_gaps
         plain = data.sample_weight is None and not spreads
         are_alike = plain and bool((data.frequency == 1).all())
         self.is_unit = are_alike and objective.class_weight is None
         whole_sizes = not spreads and (are_alike or np.array_equal(data.frequency, np.rint(data.frequency)))
         self.is_whole = whole_sizes and plain and objective.class_weight is None
         by_class = bool(data.schema.classes) and objective.criterion.default_statistics
-        self.any_order = by_class and (self.is_whole or are_alike)
+        # A policy that spreads stores each branch's share, which adds up the weights of several classes.
+        self.any_order = by_class and (self.is_whole or (are_alike and not policy_spreads))
         self.subtracts = (by_class and self.is_whole) or (whole_sizes and self._subtracts_safely())
         self.categorical = np.array([feature.is_categorical for feature in data.schema.features])
         self.bins_limit, self.is_tiny = _MOST_BINS, data.values.size <= TINY

@@ -55,7 +55,7 @@ class MemorySource(Source):
 
     @classmethod
     def of(cls, data: Dataset, objective: Objective, workers: Workers, spreads: bool) -> "MemorySource":
-        """One node that holds all the rows. `spreads` says whether some can be split into fractions."""
+        """One node that holds all the rows. `spreads` is as the missing-value policy declares."""
         layout = Layout(data, objective, workers, spreads)
         # Other sums round in a way that depends on their order, so that must not be the order of the input.
         # Whole rows that differ only in their features add the same to any sum, and are quicker to fetch in order.
