@@ -66,6 +66,7 @@ def training(builder: "Builder", data: Dataset, objective: Objective, start: Sta
         left = 0.5 ** next(trees)
         report = None if progress is None else lambda done: progress(1 - left + left * share * done)
         # A fold's tree is only scored on these data, so it need not prepare for gaps that they do not have.
+        # If they have none, the cheapest policy does as well as any.
         may_lack = data.encoded.features_with_gaps if for_fold else None
         own = builder if may_lack is None or may_lack.any() else attrs.evolve(builder, missing=Learned())
         rules += classes.guards(data.schema, prunes)

@@ -13,7 +13,7 @@ from dtframework.data import Dataset, Schema
 from dtframework.data.sampling import within_range
 from dtframework.errors import DataError
 
-_LIGHTEST = 1e-160  # The square of a lighter weight vanishes.
+_VANISHING = 1e-162  # The square of a lighter weight vanishes.
 
 
 def class_weights(given: Mapping[Any, float] | str | None, data: Dataset) -> Floats | None:
@@ -39,8 +39,8 @@ def class_weights(given: Mapping[Any, float] | str | None, data: Dataset) -> Flo
 
 def _check_products(class_weight: Floats, data: Dataset) -> None:
     own = class_weight.take(data.target)
-    if ((own > 0) & (own * data.weights < _LIGHTEST)).any():
-        raise DataError(f"class_weight times sample_weight is below {_LIGHTEST} in some rows. Make them less extreme.")
+    if ((own > 0) & (own * data.weights < _VANISHING)).any():
+        raise DataError(f"class_weight times sample_weight is below {_VANISHING} in some rows. Make them less extreme.")
 
 
 def _by_class(data: Dataset) -> Array:

@@ -15,7 +15,7 @@ from dtframework.missing.base import MissingValuePolicy
 from dtframework.nodes.bounds import constraints_with
 from dtframework.nodes.summary import Objective
 from dtframework.sources.base import Items, Need, Shortcuts
-from dtframework.splitters.base import Splitter
+from dtframework.splitters.base import MOST_EXHAUSTIVE, Splitter
 from dtframework.stopping.base import StoppingRule
 
 
@@ -66,7 +66,7 @@ class Plan:
             apart=bool(policy.fixed and policy.apart),
             known_or_not=bool(policy.splits_on_missing),
             every_feature=criterion.overrides("compare"),
-            subsets_up_to=self.categorical_splitter.subsets_up_to,
+            subsets_up_to=int(self.categorical_splitter.subsets_up_to),
         )
 
     @functools.cached_property
@@ -74,7 +74,7 @@ class Plan:
         """Whether a source may put categories in order itself, and then cut them just as numbers are cut."""
         criterion, shortcuts, n_classes = self.criterion, self.shortcuts, len(self.schema.classes)
         can_estimate = shortcuts.quadratic or (shortcuts.terms is not None and criterion.concave)
-        both_cut = shortcuts.subsets_up_to and not self.numeric_splitter.overrides("propose")
+        both_cut = 0 < shortcuts.subsets_up_to <= MOST_EXHAUSTIVE and not self.numeric_splitter.overrides("propose")
         gaps_are_simple = shortcuts.fixed and not (self.policy.spreads or self.policy.imputes)
         if not (self.categorical.any() and can_estimate and both_cut and gaps_are_simple) or criterion.rejects:
             return False

@@ -99,6 +99,8 @@ class SplitSearch:
                 scale = 100 * np.abs(self.merit.max(axis=1))  # Merits derive from scores, so they round more.
                 if np.isnan(scale).any():
                     raise StrategyError("compare gave NaN for a feature that has a split")
+            # Near 0 they round as scores do, or as pure numbers. Either could be their unit.
+            scale = np.maximum(scale, np.minimum(scorer.scale, 1))
         item = self.winners.item[self.of_items]
         return self.of_items[first_best(item, self.merit.take(item), scale, scorer.width, by_item=False)]
 

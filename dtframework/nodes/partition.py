@@ -72,7 +72,8 @@ class Partition(NamedTuple):
 
     def route_missing(self, router: Router, values: Matrix, weight: Floats, nodes: tuple[int, int]) -> None:
         """After `route_known`, route the others."""
-        if len(router.splits.feature) > len(router.missing):
+        has_surrogates = len(router.splits.feature) > len(router.missing)
+        if has_surrogates:
             _by_surrogates(router, values, weight, self, nodes)
         else:
             _without_value(router.missing, weight, self, nodes)

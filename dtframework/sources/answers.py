@@ -55,7 +55,7 @@ def best_cuts(layout: Layout, rows: NodeRows, items: Items, shortcuts: Shortcuts
     """As `Source.cuts`, for items that need only their `BEST_CUTS`."""
     (declared, terms), least = layout.shortlisting(shortcuts), _least(layout, rows, items, scorer)
     n_nodes, most = len(items.nodes), layout.most_categories
-    if declared.all_compete and not (terms and terms.bits):  # One item in each node will be listed.
+    if declared.all_compete and (terms is None or not terms.bits):  # One item in each node will be listed.
         expected = n_nodes, min(n_nodes * most, len(rows.row)) + most
     else:
         n_cells = len(rows.row) * len(items.features)

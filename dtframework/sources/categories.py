@@ -8,7 +8,7 @@ from dtframework.arrays import Array, Floats, Ints, inner
 from dtframework.data.sorting import ENTRY, SHIFT
 from dtframework.sources.base import ValueBranches
 from dtframework.sources.cells import form_of, is_cut, weight_and_sum
-from dtframework.sources.class_subsets import UNSURE, WEIGHT, Tabulated, best_subset, gain_by_category, tabulate
+from dtframework.sources.class_subsets import CANNOT_WIN, WEIGHT, Tabulated, best_subset, gain_by_category, tabulate
 from dtframework.sources.entries import Entries
 from dtframework.sources.sweeps import Classes, Declared, Margins, gain_by_value
 from dtframework.sources.terms import WHOLE_NODE, Terms
@@ -16,7 +16,6 @@ from dtframework.splitters.subsets import order_by_key, project
 from dtframework.support.intrinsics import int64, only_if
 
 U = np.uint64
-CANNOT_WIN = -2
 
 
 class Ordering(NamedTuple):
@@ -73,8 +72,8 @@ def order_categories(
             project(room.table, held, int64(0), count, room.table[WEIGHT], classes.terms[0], room.key)
         else:
             subset = best_subset(item, least, declared.either_side, margins, terms, classes)
-            if subset == UNSURE:
-                return UNSURE
+            if subset < 0:
+                return subset
             for category in range(count):  # An earlier cut could tie, but `Subsets` would list it later.
                 room.key[category] = subset >> category & 1
                 lowest += (room.begin[category + 1] - room.begin[category]) * (1 - (subset >> category & 1))

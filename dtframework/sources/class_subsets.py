@@ -19,8 +19,8 @@ from dtframework.support.intrinsics import int64, lowest_bit
 U = np.uint64
 WEIGHT, ROWS = -2, -1
 """The rows of a table of categories that follow those of the classes."""
-UNSURE = -1
-"""In place of a subset, where the estimates cannot tell which is best."""
+UNSURE, CANNOT_WIN = -1, -2
+"""In place of a subset or a cut: the item needs a search without estimates, or none at all."""
 
 
 class Tabulated(NamedTuple):
@@ -68,7 +68,7 @@ def gain_by_category(item: Tabulated, margins: Margins, terms: Terms, classes: C
 def best_subset(
     item: Tabulated, least: float, either_side: bool, margins: Margins, terms: Terms, classes: Classes
 ) -> int:
-    """The first best subset, as a bit for each category in the second branch; 0 if none has `least` rows a side."""
+    """The first best subset with `least` rows on each side, as a bit for each category in the second branch."""
     table, left, right = item.table, classes.weights[1], classes.weights[2]
     on_left, on_right, missing_rows = 0.0, 0.0, table[ROWS, item.n_categories]
     for label in item.held:
@@ -78,7 +78,8 @@ def best_subset(
         for label in item.held:
             left[U(label)] += int64(item.unit * table[U(label), U(category)])
     sides = (LEFT, RIGHT + 1) if either_side and missing_rows else (APART, LEFT)
-    best, highest, next_highest = 0, -np.inf, -np.inf
+    # Where no subset is allowed, known against missing values is charged for none, which only the engine can do.
+    best, highest, next_highest = UNSURE if missing_rows else CANNOT_WIN, -np.inf, -np.inf
     for subset in range(2, 1 << item.n_categories, 2):
         for category in range(1, lowest_bit(subset) + 1):  # Counting up sets one bit, and clears those below it.
             sign = 2 * (subset >> category & 1) - 1

@@ -54,9 +54,9 @@ class MemorySource(Source):
             self._parents = origin
 
     @classmethod
-    def of(cls, data: Dataset, objective: Objective, workers: Workers, spreads: bool) -> "MemorySource":
-        """One node that holds all the rows. `spreads` is as the missing-value policy declares."""
-        layout = Layout(data, objective, workers, spreads)
+    def of(cls, data: Dataset, objective: Objective, workers: Workers, policy_spreads: bool) -> "MemorySource":
+        """One node that holds all the rows."""
+        layout = Layout(data, objective, workers, policy_spreads)
         # Other sums round in a way that depends on their order, so that must not be the order of the input.
         # Whole rows that differ only in their features add the same to any sum, and are quicker to fetch in order.
         order = None if layout.any_order else canonical_order(data, by_features=not layout.is_whole)

@@ -1,6 +1,7 @@
 """Searching one node for the cuts that can win: listing each item's cells, and sweeping them while they are at hand.
 
-Here `terms` is None for a numeric target. numba then compiles a kernel of its own, without any code for classes.
+Here `terms` is None for a numeric target, so that numba compiles a kernel without any code for classes. For classes it
+is a `Terms`, which is empty if the criterion is `Declared.quadratic`.
 """
 
 from typing import NamedTuple
@@ -8,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dtframework.arrays import Floats, Ints, inner
-from dtframework.sources.categories import CANNOT_WIN, Ordering, order_categories
+from dtframework.sources.categories import Ordering, order_categories
 from dtframework.sources.cells import legal_cuts, rows_in
-from dtframework.sources.class_subsets import UNSURE
+from dtframework.sources.class_subsets import CANNOT_WIN, UNSURE
 from dtframework.sources.entries import Entries, FeatureColumns, NodeRows
 from dtframework.sources.listing import END, FEATURE, FIRST, TAIL, Room, Selection, add_items, hold_slots
 from dtframework.sources.sweeps import (

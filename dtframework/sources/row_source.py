@@ -27,9 +27,9 @@ class RowSource(MemorySource):
     """Keeps every feature as a sorted column, since a histogram forgets its rows."""
 
     @classmethod
-    def of(cls, data: Dataset, objective: Objective, workers: Workers, spreads: bool) -> "RowSource":
+    def of(cls, data: Dataset, objective: Objective, workers: Workers, policy_spreads: bool) -> "RowSource":
         """Rows start in the order of their targets. Children keep it, unless rows are spread, and so need no sort."""
-        order, layout = canonical_order(data), Layout(data, objective, workers, spreads)
+        order, layout = canonical_order(data), Layout(data, objective, workers, policy_spreads)
         layout.bins_limit = 0
         return cls(layout, Flow.root(data.frequency, order[data.target[order].argsort(kind="stable")]))
 

@@ -15,9 +15,7 @@ from dtframework.sources.class_subsets import UNSURE
 from dtframework.sources.entries import Entries, FeatureColumns, NodeRows
 from dtframework.sources.listing import END, FEATURE, FIRST, NODE, TAIL, Selection
 from dtframework.sources.node_search import HIGH, ITEM, LOW, Scratch, search_node
-from dtframework.sources.sweeps import (
-    Declared,
-)
+from dtframework.sources.sweeps import Declared
 from dtframework.sources.terms import Terms
 from dtframework.support.intrinsics import int64
 

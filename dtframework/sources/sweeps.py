@@ -22,6 +22,8 @@ APART, LEFT, RIGHT = 0, 1, 2
 """Where a sweep puts the missing values."""
 
 _EPSILON = float(np.finfo(float).eps)
+_DRIFT = 64 * _EPSILON * float(WHOLE_NODE) ** 2  # The most that a running sum of squares is taken to be out by.
+_LIGHT_SIDE = 1 / 256  # A side with less of the weight would magnify that beyond a tie, so the sum is made afresh.
 
 
 class Declared(NamedTuple):
@@ -223,10 +225,13 @@ def by_class_squares(
         squares += moved * (2 * (excess - along) + moved * (1 + alike - 2 * own))
         along, left[label], n_left = along + moved * (own - alike), left[label] + moved, n_left + moved
         product, previous, cell = n_left * (whole - n_left), cell, cells[U(cut)]
-        if (squares > bar * product) & (cell ^ previous > ENTRY) and cut >= sweep.low:
-            # A side of next to no weight would magnify the rounding, but it cannot gain more than twice that weight.
+        if (squares + _DRIFT > bar * product) & (cell ^ previous > ENTRY) and cut >= sweep.low:
             lighter = min(n_left, whole - n_left) / whole
-            gain = min(squares / product, 2 * lighter)
+            if lighter < _LIGHT_SIDE:
+                squares = 0.0
+                for held in classes.held[: margins.n_held]:
+                    squares += (left[U(held)] - n_left * share[U(held)]) ** 2
+            gain = min(squares / product, 2 * lighter)  # No side gains more than that, however its weight was rounded.
             if lighter > 0 and gain > bar:
                 best = with_cut(best, cut, gain, 0.0)
                 bar = best.gain + margins.rounding

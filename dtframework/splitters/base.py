@@ -23,6 +23,9 @@ from dtframework.support.tolerance import LAST_DIGIT
 if TYPE_CHECKING:
     from dtframework.missing.base import MissingValuePolicy
 
+MOST_EXHAUSTIVE = 20
+"""The most categories of which every subset may be tried."""
+
 
 class ValueSums(NamedTuple):
     """The sums of some items by distinct value. Item `i` has `start[i]:start[i + 1]`, which is never empty.

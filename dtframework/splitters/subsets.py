@@ -7,7 +7,7 @@ import numpy as np
 
 from dtframework.arrays import Floats, Ints, inner, lean, lengths, summing
 from dtframework.nodes.flow import portions
-from dtframework.splitters.base import Batch, EveryCut, Groupings, Splitter, ValueSums
+from dtframework.splitters.base import MOST_EXHAUSTIVE, Batch, EveryCut, Groupings, Splitter, ValueSums
 from dtframework.support.tolerance import SLACK, TIE
 
 U = np.uint64
@@ -34,7 +34,7 @@ class Subsets(Splitter):
         {'overcast': 1, 'rainy': 0, 'sunny': 0}
     """
 
-    exhaustive: int = attrs.field(default=8, validator=[attrs.validators.ge(2), attrs.validators.le(20)])
+    exhaustive: int = attrs.field(default=8, validator=[attrs.validators.ge(2), attrs.validators.le(MOST_EXHAUSTIVE)])
     numeric = False
     categorical = True
 

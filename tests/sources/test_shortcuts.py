@@ -135,6 +135,36 @@ def test_subsets_of_many_classes_are_those_of_their_splitter_also_among_ties(ran
     assert "categories" in ran
 
 
+def test_known_against_missing_is_not_charged_for_subsets_when_none_is_allowed():
+    data = {"c": [0, 1, 2, None, None, None], "x": [0, 0, 0, 1, 1, 1], "y": list("aaabbc")}
+    with choices.using("histograms"):
+        assert dt.Builder(min_samples_leaf=3, pruner=None).build(data, categorical="c").root.feature == "c"
+
+
+@pytest.mark.parametrize("categorical", [(), "all"])
+def test_a_light_side_does_not_let_rounding_break_a_tie_among_three_classes(categorical):
+    builder = dt.Builder.cart(pruner=None, max_depth=1, missing="learned")
+    for rows in range(20_002, 200_000, 18_000):
+        y, a = np.append(2, np.arange(1, rows) % 2), np.append(0, np.ones(rows - 1))
+        assert builder.build({"a": a, "b": 1 - a}, y, categorical=categorical).root.feature == "a"
+
+
+def test_a_small_gain_of_light_rows_beats_none_among_three_classes():
+    data = {"a": [1, 0, 0, 1, 0, 2], "b": [0, 2, 1, 0, 2, 0], "y": list("abcaaa")}
+    builder, weights = dt.Builder.cart(pruner=None, max_depth=1), [0.1, 1e-4, 1e-4, 1e4, 1e3, 1e3]
+    with choices.using("histograms"):
+        assert builder.build(data, categorical="all", sample_weight=weights).root.feature == "b"
+
+
+def test_merits_that_are_zero_but_for_rounding_are_a_tie():
+    class Plain(Gini):
+        def compare(self, finalists):
+            return finalists.score + np.array([0, 1e-18])
+
+    data = {"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "y": list("pqqp")}
+    assert dt.Builder.id3(criterion=Plain(), stopping=()).build(data).root.feature == "a"
+
+
 def test_overrides_that_only_call_super_change_nothing():
     X, y, _ = table(0, 1000)
     assert not SameVariance().overrides("compare")
