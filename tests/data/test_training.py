@@ -250,3 +250,14 @@ XY = {"x": [1, 2, 3], "y": [0, 1, 0]}
 def test_bad_input_is_refused_with_its_cause(data, options, message):
     with pytest.raises(DataError, match=message):
         make_dataset(data, **options)
+
+
+def test_frames_are_read_alike_without_the_private_method_of_pandas():
+    class Plain(pd.DataFrame):
+        _get_column_array = None
+
+    days = pd.date_range("2024-01-01", periods=3)
+    columns = {"n": [1, 2, 3], "c": pd.Categorical(list("aba")), "o": [True, None, False], "d": days, "y": list("pqp")}
+    quick, plain = make_dataset(pd.DataFrame(columns)), make_dataset(Plain(columns))
+    assert quick.schema == plain.schema
+    assert np.array_equal(quick.values, plain.values, equal_nan=True)
