@@ -134,6 +134,6 @@ def _as_in(data: Dataset, known: Dataset, share: Floats) -> _Side:
 
 def _part(data: Dataset, share: Floats) -> Dataset:
     rows = share.nonzero()[0]
-    whole = data.frequency[rows]
-    frequency = whole * share[rows]
-    return data.take(rows, np.where(np.floor(whole) == whole, frequency.round(), frequency))
+    given = data.frequency[rows]
+    frequency = given * share[rows]
+    return data.take(rows, np.where(np.floor(given) == given, frequency.round(), frequency))

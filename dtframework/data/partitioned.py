@@ -45,7 +45,10 @@ class _Encoded(NamedTuple):
 
     values: RemoteArray
     features_with_gaps: Bools
-    has_gaps: bool
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self.features_with_gaps.any())
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -75,7 +78,7 @@ class Partitioned(Dataset):
             name: RemoteArray(repr(name), (rows,), parts, functools.partial(_side, name)) for name in shapes[0].side
         }
         with_gaps = np.any([shape.features_with_gaps for shape in shapes], axis=0)
-        arrays["encoded"] = _Encoded(arrays["values"], with_gaps, bool(with_gaps.any()))
+        arrays["encoded"] = _Encoded(arrays["values"], with_gaps)
         return cls(schema, **arrays, parts=parts, blocks=blocks)
 
     def __repr__(self) -> str:

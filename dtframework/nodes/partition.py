@@ -71,7 +71,7 @@ class Partition(NamedTuple):
         _by_own_splits(splits, own, values, weight, self, nodes, *room)
 
     def route_missing(self, router: Router, values: Matrix, weight: Floats, nodes: tuple[int, int]) -> None:
-        """After `route_known`, route the others."""
+        """After `route_known`, route the others. Two kernels spare most trees compiling the one for surrogates."""
         has_surrogates = len(router.splits.feature) > len(router.missing)
         if has_surrogates:
             _by_surrogates(router, values, weight, self, nodes)

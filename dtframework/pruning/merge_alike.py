@@ -10,7 +10,7 @@ from dtframework.nodes.store import DROPPED, NodeStore
 from dtframework.nodes.summary import Objective
 from dtframework.pruning.base import Pruner, Training
 from dtframework.pruning.grafting import renumbered
-from dtframework.pruning.subtrees import pinned, spans
+from dtframework.pruning.subtrees import of_children, pinned, spans
 from dtframework.support.parameters import number
 from dtframework.support.tolerance import LAST_DIGIT
 from dtframework.tree import Tree
@@ -63,7 +63,7 @@ def _first_alike(store: NodeStore) -> Ints:
     opens[1:] = (lengths(parent) != 0) | (lengths(label) != 0) | ~reachable
     into[leaves] = leaves[opens][opens.cumsum() - 1]
     # A split stays whole if it would be left with one branch, whose class is not its own.
-    branches = np.bincount(store.parent[1:], (into == np.arange(len(store)))[1:], len(store))
+    branches = of_children(store, into == np.arange(len(store)))
     return np.where(branches[store.parent] == 1, np.arange(len(store)), into)
 
 

@@ -38,7 +38,7 @@ NO_HISTOGRAMS = Histograms(np.empty(0, np.int64), np.empty((0, 0)), np.empty((0,
 _ENTRIES, _CENTRE, _WEIGHT, _SQUARES = range(4)
 
 
-class Targets(NamedTuple):
+class Destination(NamedTuple):
     """Where to add entries: the items `low:high`, whose bins begin at `first_bin`.
 
     Each value has `n_slots` bins, and an entry's slot has its `position` among them. All numbers are unsigned.
@@ -152,7 +152,7 @@ def _add_nodes(
     If entries are `unit`, `counts` has a 0 for each bin.
     """
     low, high, width = first_bin[first_column], first_bin[end_column], U(entries.values.shape[1] + 1)
-    to = Targets(U(first_column), U(end_column), first_bin, slots, U(len(slots)))
+    to = Destination(U(first_column), U(end_column), first_bin, slots, U(len(slots)))
     for node in range(len(parent)):
         if out.place[node] < 0 or parent[node] >= 0:
             continue
@@ -195,7 +195,7 @@ def fetch_codes(codes: Array, row: Ints, entry: int) -> None:
 
 
 @inner
-def _count(codes: Array, to: Targets, row: Ints, first: int, end: int, slot: Ints, counts: Array) -> None:
+def _count(codes: Array, to: Destination, row: Ints, first: int, end: int, slot: Ints, counts: Array) -> None:
     """Count entries in consecutive columns. Integers are several times quicker to add to than floats."""
     for entry in range(U(first), U(end)):
         fetch_codes(codes, row, entry)
@@ -206,9 +206,16 @@ def _count(codes: Array, to: Targets, row: Ints, first: int, end: int, slot: Int
 
 @inner
 def add_to_bins(
-    codes: Array, columns: Array | None, to: Targets, row: Ints, first: int, end: int, entries: Entries, table: Floats
+    codes: Array,
+    columns: Array | None,
+    to: Destination,
+    row: Ints,
+    first: int,
+    end: int,
+    entries: Entries,
+    table: Floats,
 ) -> None:
-    """Add a node's entries to their bins, given the `columns` of the targets unless those are their very numbers.
+    """Add a node's entries to their bins, given the items' `columns`, or None if item `i` is column `i`.
 
     The usual widths have loops of their own, with one addition for each bin. A test within them would cost a quarter.
     """

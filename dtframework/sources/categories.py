@@ -75,8 +75,8 @@ def order_categories(
             if subset < 0:
                 return subset
             for category in range(count):  # An earlier cut could tie, but `Subsets` would list it later.
-                room.key[category] = subset >> category & 1
-                lowest += (room.begin[category + 1] - room.begin[category]) * (1 - (subset >> category & 1))
+                room.key[category] = branch = subset >> category & 1
+                lowest += (room.begin[category + 1] - room.begin[category]) * (1 - branch)
     _rearrange(entries.cells, first, count, np.sqrt(tally[2] / tally[0]) if terms is None else 0.0, room)
     return lowest
 

@@ -59,7 +59,7 @@ def gain_by_category(item: Tabulated, margins: Margins, terms: Terms, classes: C
     gain, own = margins.perfect, classes.weights[1]
     for category in range(item.n_categories + 1):
         for label in item.held:
-            own[U(label)] = int64(item.unit * item.table[U(label), U(category)])
+            own[U(label)] = _weight(item, label, category)
         gain -= _impurity(item, terms, own, False)
     return gain
 
@@ -76,7 +76,7 @@ def best_subset(
     for category in range(item.n_categories):
         on_left += table[ROWS, category]
         for label in item.held:
-            left[U(label)] += int64(item.unit * table[U(label), U(category)])
+            left[U(label)] += _weight(item, label, category)
     sides = (LEFT, RIGHT + 1) if either_side and missing_rows else (APART, LEFT)
     # Where no subset is allowed, known against missing values is charged for none, which only the engine can do.
     best, highest, next_highest = UNSURE if missing_rows else CANNOT_WIN, -np.inf, -np.inf
@@ -85,7 +85,7 @@ def best_subset(
             sign = 2 * (subset >> category & 1) - 1
             on_left, on_right = on_left - sign * table[ROWS, category], on_right + sign * table[ROWS, category]
             for label in item.held:
-                moved = sign * int64(item.unit * table[U(label), U(category)])
+                moved = sign * _weight(item, label, category)
                 left[U(label)], right[U(label)] = left[U(label)] - moved, right[U(label)] + moved
         gain = -np.inf
         for side in range(sides[0], sides[1]):
@@ -99,13 +99,16 @@ def best_subset(
 
 
 @inner
+def _weight(item: Tabulated, label: int, category: int) -> int:
+    return int64(item.unit * item.table[U(label), U(category)])
+
+
+@inner
 def _impurity(item: Tabulated, terms: Terms, weights: Ints, with_missing: bool) -> float:
     """The total impurity of a side. Without tables of terms it is Gini's, as `by_class_squares` measures it."""
     total, sum_of_terms = int64(0), 0.0
     for label in item.held:
-        weight = weights[U(label)] + (
-            int64(item.unit * item.table[U(label), U(item.n_categories)]) if with_missing else 0
-        )
+        weight = weights[U(label)] + (_weight(item, label, item.n_categories) if with_missing else 0)
         total += weight
         sum_of_terms += look_up(terms.term, terms.bits, weight) if len(terms.term) else float(weight) ** 2
     if len(terms.term):

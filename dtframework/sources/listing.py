@@ -12,7 +12,7 @@ from dtframework.arrays import Array, Bools, Floats, Ints, inner
 from dtframework.arrays.repeating import repeated
 from dtframework.data.codes import PER_WORD
 from dtframework.data.sorting import ENTRY, MISSING, SHIFT
-from dtframework.sources.bins import Targets, add_to_bins, fetch_codes
+from dtframework.sources.bins import Destination, add_to_bins, fetch_codes
 from dtframework.sources.entries import Entries, FeatureColumns, NodeRows
 from dtframework.support.intrinsics import int64, lowest_bit
 
@@ -112,7 +112,7 @@ def add_items(
     table = rows.histograms[rows.place[node]] if is_large else room.table
     n_coded = _survey(columns, rows, items, node, features, n_slots, is_large, room.coded)
     if n_coded and not is_large:
-        to = Targets(U(0), U(n_coded), room.coded[1], room.slots[1], U(n_slots))
+        to = Destination(U(0), U(n_coded), room.coded[1], room.slots[1], U(n_slots))
         add_to_bins(codes.codes, room.coded[0], to, rows.row, first, end, entries, table)
     at = int64(0)
     for feature in features:

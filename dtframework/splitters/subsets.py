@@ -41,7 +41,7 @@ class Subsets(Splitter):
     @property
     def subsets_up_to(self) -> int:
         """As in `Splitter`."""
-        return int(self.exhaustive)
+        return self.exhaustive
 
     def propose(self, batch: Batch) -> Iterable[EveryCut | Groupings]:
         """Cuts in the order of a key, or all subsets."""

@@ -35,6 +35,7 @@ def using(name, seed=0):
         patch.setattr(encoded, "most_coded", lambda rows: MOST_CODED.get(name, 4))
         if name != "tiny":
             patch.setattr(encoded, "_FEW_ROWS", 0)
+            patch.setattr("dtframework.data.codes._FEW_ROWS", 0)
             patch.setattr("dtframework.sources.layout.TINY", 0)
         if name == "intervals":  # Few values then take many rounds.
             patch.setattr("dtframework.sources.chunks.FEW_VALUES", 0)
